@@ -1,0 +1,120 @@
+use std::path::PathBuf;
+
+use quern_core::store::Resources;
+use quern_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::shuffle::BLOCK_BYTES;
+
+const MIB: usize = 1 << 20;
+/// What a thread needs for its buffers and a table that is worth having.
+const MIN_THREAD_MEMORY: usize = 16 * MIB;
+/// Part names have five digits.
+const MAX_PARTITIONS: usize = 100_000;
+
+/// How a job runs. None of it changes the job's result.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    /// The most threads to use. Fewer run if the memory is too small for all.
+    pub threads: usize,
+    /// The bound on the process's memory, in bytes.
+    pub memory: usize,
+    /// The number of partitions of each shuffle. By default it follows the data.
+    pub partitions: Option<usize>,
+    /// The bytes of input for one task. By default it follows the data.
+    pub split_size: Option<u64>,
+    /// Where spills go.
+    pub temp_dir: PathBuf,
+    /// Spill at every chance, and merge few runs at a time. For tests.
+    pub starved: bool,
+}
+
+impl Default for Settings {
+    /// Every core, and half the memory of this machine or of its cgroup.
+    fn default() -> Self {
+        Self {
+            threads: std::thread::available_parallelism().map_or(1, usize::from),
+            memory: (crate::memory::installed() / 2).max(MIN_THREAD_MEMORY),
+            partitions: None,
+            split_size: None,
+            temp_dir: std::env::temp_dir(),
+            starved: false,
+        }
+    }
+}
+
+impl Settings {
+    /// Refuses settings that no job can run with.
+    pub fn check(&self) -> Result {
+        let problem = if self.threads == 0 {
+            "--threads must be at least 1".to_owned()
+        } else if self.memory < MIN_THREAD_MEMORY {
+            format!("--memory must be at least {}MiB", MIN_THREAD_MEMORY / MIB)
+        } else if self.split_size == Some(0) {
+            "--split-size must be at least 1".to_owned()
+        } else if let Some(partitions) = self.partitions {
+            return Self::check_partitions("--partitions", partitions);
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(problem))
+    }
+
+    /// Refuses a number of partitions that is out of range. `name` says who asked for it.
+    pub fn check_partitions(name: &str, partitions: usize) -> Result {
+        match partitions {
+            1..=MAX_PARTITIONS => Ok(()),
+            _ => Err(Error::new(format!("{name} must be from 1 to {MAX_PARTITIONS}"))),
+        }
+    }
+
+    /// What stores may use.
+    pub fn resources(&self, is_driver: bool) -> Resources {
+        Resources {
+            threads: self.usable_threads(),
+            // A record is copied several times on its way through a task.
+            max_record_bytes: (self.memory / self.usable_threads() / 16).min(1024 * MIB),
+            temp_dir: self.temp_dir.clone(),
+            is_driver,
+        }
+    }
+
+    /// The size of a split, for an input of `total` bytes.
+    pub fn split_bytes(&self, total: u64) -> u64 {
+        let even_share = total.div_ceil(4 * self.usable_threads() as u64);
+        self.split_size.unwrap_or(even_share.clamp(4 * MIB as u64, 256 * MIB as u64))
+    }
+
+    pub(crate) fn usable_threads(&self) -> usize {
+        self.threads.min(self.memory / MIN_THREAD_MEMORY).max(1)
+    }
+
+    /// Half the memory collects pairs, a quarter keeps sorted runs off the disk, and an eighth
+    /// merges them. The rest is for the program and its I/O buffers.
+    pub(crate) fn limits(&self) -> Limits {
+        let threads = self.usable_threads();
+        let marks_per_run = (32 * self.partitions.unwrap_or(threads)).clamp(256, 4096);
+        if self.starved {
+            return Limits { collect_bytes: 0, run_bytes: 0, merge_bytes: 3 * BLOCK_BYTES, marks_per_run };
+        }
+        Limits {
+            collect_bytes: self.memory / 2 / threads,
+            run_bytes: self.memory / 4,
+            merge_bytes: (self.memory / 8 / threads).min(256 * BLOCK_BYTES),
+            marks_per_run,
+        }
+    }
+}
+
+/// The memory budget, divided among its uses.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    /// For the tables and sort buffers of one thread.
+    pub collect_bytes: usize,
+    /// For all runs that stay in memory.
+    pub run_bytes: usize,
+    /// For the read buffers of one merge.
+    pub merge_bytes: usize,
+    /// How finely a run is indexed, which decides how even the partitions are.
+    pub marks_per_run: usize,
+}

@@ -1,0 +1,50 @@
+use std::borrow::Borrow;
+
+use quern_core::Result;
+use quern_core::panic::catch;
+use quern_core::store::Push;
+
+use crate::delimited::{self, Rows};
+use crate::reader::{Block, Layout};
+use crate::{Record, json, lines};
+
+/// One thread's buffers for turning blocks into records.
+#[derive(Default)]
+pub struct Decoder {
+    /// Where the block to decode is read to.
+    pub buffer: Vec<u8>,
+    positions: Vec<u32>,
+}
+
+impl Decoder {
+    /// Pushes the records of `block` to `out`, and returns how many there were. An error or a panic,
+    /// in `out` too, is given the file and line of its record.
+    pub fn decode<T: Record + ?Sized>(&mut self, block: &Block, out: &mut dyn Push<T>) -> Result<u64> {
+        let (text, positions) = (block.text(&self.buffer)?, &mut self.positions);
+        let (mut start, mut records) = (0, 0);
+        let mut push = |record: &T| {
+            records += 1;
+            out.push(record)
+        };
+        let outcome = catch(|| match &*block.layout {
+            Layout::Lines => lines::for_each(text, positions, &mut start, |line| match T::from_line(line) {
+                Some(record) => push(record),
+                None => delimited::decode_line::<T::Owned>(line)?.map_or(Ok(()), |record| push(record.borrow())),
+            }),
+            Layout::JsonLines => lines::for_each(text, positions, &mut start, |line| {
+                json::decode::<T::Owned>(line)?.map_or(Ok(()), |record| push(record.borrow()))
+            }),
+            Layout::Table(table) => {
+                let mut rows = Rows::new(text, table.dialect, positions);
+                loop {
+                    start = rows.offset();
+                    let Some(row) = rows.next_row()? else { return Ok(()) };
+                    if let Some(record) = table.decode::<T::Owned>(row)? {
+                        push(record.borrow())?;
+                    }
+                }
+            }
+        });
+        outcome.map(|()| records).map_err(|error| error.at(|| block.place(text.as_bytes(), start)))
+    }
+}

@@ -1,0 +1,232 @@
+//! One field as a serde value. The type says what the text is; nothing is guessed.
+
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+use quern_core::excerpt;
+use serde::de::{self, IntoDeserializer, Visitor};
+
+use super::TEXT_NULL;
+
+#[derive(Clone, Copy)]
+pub struct Cell<'a> {
+    /// Without the quotes around it.
+    pub raw: &'a str,
+    pub marking: Marking,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Marking {
+    /// In a dialect without quotes, where `\N` is NULL.
+    Text,
+    /// Without quotes, so NULL when empty.
+    Bare,
+    Quoted,
+    /// Quoted, with doubled quotes inside.
+    Escaped,
+    /// In a row that holds no value at all, which is a record only if every field is optional.
+    Blank,
+}
+
+impl<'a> Cell<'a> {
+    #[inline]
+    pub fn text(self) -> Cow<'a, str> {
+        if self.marking == Marking::Escaped { self.raw.replace("\"\"", "\"").into() } else { self.raw.into() }
+    }
+
+    #[inline]
+    fn is_null(self) -> bool {
+        match self.marking {
+            Marking::Text => self.raw == TEXT_NULL,
+            Marking::Bare | Marking::Blank => self.raw.is_empty(),
+            Marking::Quoted | Marking::Escaped => false,
+        }
+    }
+
+    #[inline]
+    fn parse<T: FromStr>(self, expected: &str) -> Result<T, Problem> {
+        self.raw.parse().or_else(|_| self.parse_trimmed(expected))
+    }
+
+    #[cold]
+    fn parse_trimmed<T: FromStr>(self, expected: &str) -> Result<T, Problem> {
+        self.raw.trim().parse().map_err(|_| self.is_not(expected))
+    }
+
+    #[cold]
+    fn is_not(self, expected: &str) -> Problem {
+        match self.raw.trim() {
+            "" => de::Error::custom(format_args!("it is empty, but must be {expected}; an `Option` allows that")),
+            _ => de::Error::custom(format_args!("{} is not {expected}", excerpt(&self.text()))),
+        }
+    }
+
+    /// Lists, maps and the like are JSON inside a cell.
+    fn json<T>(self, read: impl FnOnce(&mut Json<'_>) -> serde_json::Result<T>) -> Result<T, Problem> {
+        let text = self.text();
+        let mut json = serde_json::Deserializer::from_reader(text.as_bytes());
+        read(&mut json).and_then(|value| json.end().map(|()| value)).map_err(|error| {
+            de::Error::custom(format_args!("{} is not the JSON that this field needs: {error}", excerpt(&text)))
+        })
+    }
+}
+
+type Json<'a> = serde_json::Deserializer<serde_json::de::IoRead<&'a [u8]>>;
+
+/// Why a row does not fit its type. Boxed, to keep the results of the happy path small.
+#[derive(Debug)]
+pub struct Problem(pub Box<Fault>);
+
+#[derive(Debug)]
+pub enum Fault {
+    Value { message: String, column: Option<usize> },
+    MissingColumn(&'static str),
+    TooFewFields,
+}
+
+impl Problem {
+    #[cold]
+    pub fn in_column(mut self, at: usize) -> Self {
+        if let Fault::Value { column, .. } = &mut *self.0 {
+            column.get_or_insert(at);
+        }
+        self
+    }
+}
+
+impl de::Error for Problem {
+    #[cold]
+    fn custom<T: Display>(message: T) -> Self {
+        Self(Box::new(Fault::Value { message: message.to_string(), column: None }))
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self(Box::new(Fault::MissingColumn(field)))
+    }
+
+    fn invalid_length(_: usize, _: &dyn de::Expected) -> Self {
+        Self(Box::new(Fault::TooFewFields))
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            Fault::Value { message, .. } => f.write_str(message),
+            Fault::MissingColumn(name) => write!(f, "there is no column `{name}`"),
+            Fault::TooFewFields => f.write_str("the row has too few fields"),
+        }
+    }
+}
+
+macro_rules! parsed {
+    ($($method:ident $visit:ident $expected:literal)*) => {$(
+        #[inline]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+            visitor.$visit(self.parse($expected)?)
+        }
+    )*};
+}
+
+macro_rules! from_json {
+    ($($method:ident($($name:ident: $type:ty),*))*) => {$(
+        fn $method<V: Visitor<'de>>(self, $($name: $type,)* visitor: V) -> Result<V::Value, Problem> {
+            self.json(|json| json.$method($($name,)* visitor))
+        }
+    )*};
+}
+
+impl<'de> de::Deserializer<'de> for Cell<'_> {
+    type Error = Problem;
+
+    parsed! {
+        deserialize_i8 visit_i8 "an integer that fits in i8"
+        deserialize_i16 visit_i16 "an integer that fits in i16"
+        deserialize_i32 visit_i32 "an integer that fits in i32"
+        deserialize_i64 visit_i64 "an integer that fits in i64"
+        deserialize_i128 visit_i128 "an integer that fits in i128"
+        deserialize_u8 visit_u8 "an integer that fits in u8"
+        deserialize_u16 visit_u16 "an integer that fits in u16"
+        deserialize_u32 visit_u32 "an integer that fits in u32"
+        deserialize_u64 visit_u64 "an integer that fits in u64"
+        deserialize_u128 visit_u128 "an integer that fits in u128"
+        deserialize_f32 visit_f32 "a number such as -1234.5"
+        deserialize_f64 visit_f64 "a number such as -1234.5"
+    }
+
+    from_json! {
+        deserialize_seq() deserialize_map() deserialize_bytes() deserialize_byte_buf()
+        deserialize_tuple(len: usize)
+        deserialize_tuple_struct(name: &'static str, len: usize)
+        deserialize_struct(name: &'static str, fields: &'static [&'static str])
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        if self.is_null() && self.marking != Marking::Blank { visitor.visit_unit() } else { self.deserialize_str(visitor) }
+    }
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        let is_any = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(self.raw.trim()));
+        let is_true = is_any(["true", "t", "yes", "y", "1"]);
+        if is_true || is_any(["false", "f", "no", "n", "0"]) {
+            return visitor.visit_bool(is_true);
+        }
+        Err(self.is_not("true or false"))
+    }
+
+    #[inline]
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        match self.marking {
+            Marking::Escaped => visitor.visit_string(self.text().into_owned()),
+            Marking::Blank => Err(self.is_not("text")),
+            _ => visitor.visit_str(self.raw),
+        }
+    }
+
+    #[inline]
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        self.deserialize_str(visitor)
+    }
+
+    #[inline]
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        visitor.visit_unit()
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Problem> {
+        visitor.visit_unit()
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        visitor.visit_unit()
+    }
+
+    #[inline]
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Problem> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Problem> {
+        if self.raw.starts_with('{') || self.marking == Marking::Blank {
+            return self.json(|json| json.deserialize_enum(name, variants, visitor));
+        }
+        let text = self.text();
+        let known = (variants.iter().find(|variant| **variant == text))
+            .or_else(|| variants.iter().find(|variant| variant.eq_ignore_ascii_case(text.trim())));
+        visitor.visit_enum(known.copied().unwrap_or(&text).into_deserializer())
+    }
+
+    serde::forward_to_deserialize_any!(char identifier);
+}

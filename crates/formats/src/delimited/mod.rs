@@ -1,0 +1,20 @@
+//! Rows of fields: CSV, TSV, and text that is read or written as structs and tuples.
+//!
+//! This is not the `csv` crate because an empty field and `""` must stay apart (NULL and the empty
+//! string), and because a reader must be able to start in the middle of a file.
+
+mod cell;
+mod de;
+mod dialect;
+mod header;
+mod rows;
+mod ser;
+
+pub use de::decode_line;
+pub use dialect::Dialect;
+pub use header::Table;
+pub use rows::Rows;
+pub use ser::RowWriter;
+
+/// NULL where there are no quotes to tell it from the empty string, as in Hive and MySQL.
+const TEXT_NULL: &str = "\\N";

@@ -1,0 +1,379 @@
+//! A serde value as a row; the mirror of `de.rs`.
+
+use std::fmt::{self, Display};
+
+use quern_core::{Error, Result, excerpt};
+use serde::ser::{self, Impossible, Serialize};
+
+use super::header::same_name;
+use super::{Dialect, TEXT_NULL, Table};
+use crate::options::Format;
+use crate::{FileFormat, json};
+
+pub struct RowWriter {
+    dialect: Dialect,
+    has_header: bool,
+    given_names: Option<Vec<String>>,
+    /// From the first row. Empty for a member of a tuple.
+    names: Option<Vec<String>>,
+}
+
+impl RowWriter {
+    pub fn new(format: &FileFormat) -> Self {
+        let delimiter = format.options.delimiter.unwrap_or(format.usual_delimiter());
+        let dialect = Dialect { delimiter, has_quotes: format.format != Format::Text, is_padded: false };
+        Self { dialect, has_header: format.has_header(), given_names: format.options.columns.clone(), names: None }
+    }
+
+    /// Appends `record`, without a line end.
+    #[inline]
+    pub fn write<T: Serialize + ?Sized>(&mut self, record: &T, out: &mut Vec<u8>) -> Result {
+        let is_first = self.names.is_none();
+        let names = self.names.get_or_insert_default();
+        let mut row = Row { out, dialect: self.dialect, level: Level::Record, cells: 0, names, is_first };
+        row.value(record, Level::Record).map_err(Stop::into_error)?;
+        let cells = row.cells;
+        if is_first {
+            names.resize(cells, String::new());
+        }
+        let columns = self.given_names.as_ref().unwrap_or(names).len();
+        if cells != columns && (self.has_header || self.given_names.is_some()) {
+            return Err(Error::record(format!("a record has {cells} fields, but the output has {columns} columns")));
+        }
+        Ok(())
+    }
+
+    /// Appends the header line, if there is one, and returns its names.
+    pub fn write_header(&self, out: &mut Vec<u8>) -> Result<Vec<String>> {
+        let names = self.given_names.clone().or_else(|| self.names.as_deref().map(fill_in_names));
+        let Some(names) = names.filter(|_| self.has_header) else { return Ok(Vec::new()) };
+        Self { names: None, given_names: None, ..*self }.write(&names, out)?;
+        out.push(b'\n');
+        Ok(names)
+    }
+
+    /// Why rows under the header `names` cannot follow those of `table`, if they cannot.
+    pub fn difference_from(&self, table: &Table, names: &[String]) -> Option<String> {
+        let has_same_names =
+            names.len() == table.names.len() && names.iter().zip(&table.names).all(|(a, b)| same_name(a, b));
+        if self.dialect.has_quotes && table.dialect.delimiter != self.dialect.delimiter {
+            Some(format!("its delimiter differs; add `?delimiter={}`", table.dialect.delimiter_name()))
+        } else if self.has_header && !has_same_names {
+            Some(format!("its columns are {}, and the job's are {}", table.names.join(", "), names.join(", ")))
+        } else {
+            None
+        }
+    }
+}
+
+/// Members of a tuple are `key` and `value` where they can be, and otherwise numbered.
+fn fill_in_names(names: &[String]) -> Vec<String> {
+    let unnamed = names.iter().filter(|name| name.is_empty()).count();
+    let name = |(at, name): (usize, &String)| {
+        let role = if at + 1 == names.len() { "value" } else { "key" };
+        let has_role = (at == 0 || at + 1 == names.len()) && (unnamed == 1 || names.len() == 2);
+        match name.as_str() {
+            "" if has_role && !names.iter().any(|other| other == role) => role.to_owned(),
+            "" => format!("column{}", at + 1),
+            // As when the key's field is also in the value.
+            _ if names[..at].contains(name) => format!("{name}{}", at + 1),
+            _ => name.clone(),
+        }
+    };
+    names.iter().enumerate().map(name).collect()
+}
+
+/// What the value at hand is to its row.
+#[derive(Clone, Copy, PartialEq)]
+enum Level {
+    Record,
+    TupleMember,
+    Cell,
+    /// A cell that could also have been `None`.
+    Optional,
+}
+
+struct Row<'a> {
+    out: &'a mut Vec<u8>,
+    dialect: Dialect,
+    level: Level,
+    cells: usize,
+    names: &'a mut Vec<String>,
+    is_first: bool,
+}
+
+#[derive(Debug)]
+enum Stop {
+    /// The value is a list or the like in the place of one cell. Nothing of it has been written.
+    NeedsJson,
+    Failed(Error),
+}
+
+type Done = Result<(), Stop>;
+
+impl Row<'_> {
+    #[inline]
+    fn value<T: Serialize + ?Sized>(&mut self, value: &T, level: Level) -> Done {
+        self.level = level;
+        match value.serialize(&mut *self) {
+            Err(Stop::NeedsJson) => self.json(value),
+            done => done,
+        }
+    }
+
+    #[inline(never)]
+    fn json<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        let mut text = Vec::new();
+        json::encode(value, &mut text).map_err(Stop::Failed)?;
+        self.text(&String::from_utf8_lossy(&text))
+    }
+
+    #[inline]
+    fn bare(&mut self, text: &str) -> Done {
+        if self.cells > 0 {
+            self.out.push(self.dialect.delimiter);
+        }
+        self.cells += 1;
+        self.out.extend_from_slice(text.as_bytes());
+        Ok(())
+    }
+
+    #[inline]
+    fn text(&mut self, text: &str) -> Done {
+        let Dialect { delimiter, has_quotes, .. } = self.dialect;
+        let (special, is_ambiguous) = match self.level {
+            _ if has_quotes => ([delimiter, b'"'], text.is_empty()),
+            // A line has no columns, so it may hold the delimiter.
+            Level::Record => ([b'\n'; 2], false),
+            level => ([delimiter; 2], level == Level::Optional && text == TEXT_NULL),
+        };
+        if is_ambiguous || quern_core::scan::contains(text.as_bytes(), [b'\n', b'\r', special[0], special[1]]) {
+            return self.quoted(text);
+        }
+        self.bare(text)
+    }
+
+    fn quoted(&mut self, text: &str) -> Done {
+        if !self.dialect.has_quotes {
+            return Err(Stop::Failed(Error::record(format!(
+                "plain text cannot hold {} as one field; write a .csv, .tsv or .jsonl file, or add `?format=tsv`",
+                excerpt(&text)
+            ))));
+        }
+        self.bare("\"")?;
+        for piece in text.split_inclusive('"') {
+            self.out.extend_from_slice(piece.as_bytes());
+            self.out.extend(piece.ends_with('"').then_some(b'"'));
+        }
+        self.out.push(b'"');
+        Ok(())
+    }
+
+    #[inline]
+    fn name_next_cell(&mut self, name: &str) {
+        if self.is_first {
+            self.names.resize(self.cells, String::new());
+            self.names.push(name.to_owned());
+        }
+    }
+
+    #[inline]
+    fn spread(&mut self, allowed: bool) -> Result<&mut Self, Stop> {
+        if allowed { Ok(self) } else { Err(Stop::NeedsJson) }
+    }
+}
+
+macro_rules! numbers {
+    ($buffer:ty: $($method:ident($type:ty))*) => {$(
+        #[inline]
+        fn $method(self, number: $type) -> Done {
+            self.bare(<$buffer>::new().format(number))
+        }
+    )*};
+}
+
+macro_rules! spread {
+    ($levels:pat => $($method:ident($($argument:ty),*))*) => {$(
+        #[inline]
+        fn $method(self, $(_: $argument),*) -> Result<Self, Stop> {
+            self.spread(matches!(self.level, $levels))
+        }
+    )*};
+}
+
+impl ser::Serializer for &mut Row<'_> {
+    type Ok = ();
+    type Error = Stop;
+    type SerializeSeq = Self;
+    type SerializeTuple = Self;
+    type SerializeTupleStruct = Self;
+    type SerializeMap = Self;
+    type SerializeStruct = Self;
+    type SerializeTupleVariant = Impossible<(), Stop>;
+    type SerializeStructVariant = Impossible<(), Stop>;
+
+    numbers!(itoa::Buffer: serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64));
+    numbers!(itoa::Buffer: serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64));
+    numbers!(itoa::Buffer: serialize_i128(i128) serialize_u128(u128));
+    numbers!(zmij::Buffer: serialize_f32(f32) serialize_f64(f64));
+    spread!(Level::Record => serialize_seq(Option<usize>) serialize_map(Option<usize>));
+    spread! { Level::Record | Level::TupleMember =>
+        serialize_tuple(usize) serialize_tuple_struct(&str, usize) serialize_struct(&str, usize)
+    }
+
+    fn serialize_bool(self, flag: bool) -> Done {
+        self.bare(if flag { "true" } else { "false" })
+    }
+
+    fn serialize_char(self, letter: char) -> Done {
+        self.text(letter.encode_utf8(&mut [0; 4]))
+    }
+
+    #[inline]
+    fn serialize_str(self, text: &str) -> Done {
+        self.text(text)
+    }
+
+    fn serialize_bytes(self, _: &[u8]) -> Done {
+        Err(Stop::NeedsJson)
+    }
+
+    fn serialize_none(self) -> Done {
+        self.bare(if self.dialect.has_quotes { "" } else { TEXT_NULL })
+    }
+
+    #[inline]
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Done {
+        self.value(value, Level::Optional)
+    }
+
+    /// Hadoop's `NullWritable`: beside a key it makes no column.
+    #[inline]
+    fn serialize_unit(self) -> Done {
+        if matches!(self.level, Level::Record | Level::TupleMember) { Ok(()) } else { self.serialize_none() }
+    }
+
+    fn serialize_unit_struct(self, _: &str) -> Done {
+        self.serialize_none()
+    }
+
+    fn serialize_unit_variant(self, _: &str, _: u32, variant: &str) -> Done {
+        self.text(variant)
+    }
+
+    #[inline]
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Done {
+        value.serialize(self)
+    }
+
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(self, _: &str, _: u32, _: &str, _: &T) -> Done {
+        Err(Stop::NeedsJson)
+    }
+
+    fn serialize_tuple_variant(self, _: &str, _: u32, _: &str, _: usize) -> Result<Impossible<(), Stop>, Stop> {
+        Err(Stop::NeedsJson)
+    }
+
+    fn serialize_struct_variant(self, _: &str, _: u32, _: &str, _: usize) -> Result<Impossible<(), Stop>, Stop> {
+        Err(Stop::NeedsJson)
+    }
+}
+
+macro_rules! members {
+    ($($trait:ident $method:ident $level:ident;)*) => {$(
+        impl ser::$trait for &mut Row<'_> {
+            type Ok = ();
+            type Error = Stop;
+
+            #[inline]
+            fn $method<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+                self.value(value, Level::$level)
+            }
+
+            #[inline]
+            fn end(self) -> Done {
+                Ok(())
+            }
+        }
+    )*};
+}
+
+members! {
+    SerializeSeq serialize_element Cell;
+    SerializeTuple serialize_element TupleMember;
+    SerializeTupleStruct serialize_field TupleMember;
+}
+
+impl ser::SerializeStruct for &mut Row<'_> {
+    type Ok = ();
+    type Error = Stop;
+
+    #[inline]
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Done {
+        self.name_next_cell(name);
+        self.value(value, Level::Cell)
+    }
+
+    /// The column stays, or those after it would shift.
+    fn skip_field(&mut self, name: &'static str) -> Done {
+        self.serialize_field(name, &None::<()>)
+    }
+
+    #[inline]
+    fn end(self) -> Done {
+        Ok(())
+    }
+}
+
+impl ser::SerializeMap for &mut Row<'_> {
+    type Ok = ();
+    type Error = Stop;
+
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Done {
+        let key = serde_json::to_value(key).map_err(ser::Error::custom)?;
+        let name = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
+        self.name_next_cell(&name);
+        if self.names.get(self.cells) == Some(&name) {
+            return Ok(());
+        }
+        Err(ser::Error::custom(format_args!(
+            "the key `{name}` is not where the first record has it; rows need the same keys in the same order, \
+             as a `BTreeMap` keeps them. Or write .jsonl"
+        )))
+    }
+
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        self.value(value, Level::Cell)
+    }
+
+    fn end(self) -> Done {
+        Ok(())
+    }
+}
+
+impl Stop {
+    #[cold]
+    fn into_error(self) -> Error {
+        match self {
+            Self::Failed(error) => error,
+            Self::NeedsJson => Error::record(self),
+        }
+    }
+}
+
+impl ser::Error for Stop {
+    fn custom<T: Display>(message: T) -> Self {
+        Self::Failed(Error::record(message))
+    }
+}
+
+impl std::error::Error for Stop {}
+
+impl Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Failed(error) => error.fmt(f),
+            Self::NeedsJson => f.write_str("the value does not fit in a cell"),
+        }
+    }
+}

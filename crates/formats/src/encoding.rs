@@ -1,0 +1,86 @@
+//! Text in other encodings than UTF-8.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use quern_core::{Error, Result};
+
+const BUFFER_BYTES: usize = 64 << 10;
+/// Stands for bytes that are invalid in their encoding. UTF-8 never has it, so the check of each
+/// block finds it and names its line. U+FFFD would not do, since a valid file may hold that.
+const INVALID: u8 = 0xFF;
+
+/// UTF-8 text, not yet checked.
+pub struct Decoded {
+    pub text: Box<dyn Read + Send>,
+    pub encoding: &'static Encoding,
+    /// The length of the byte order mark, which is not part of `text`.
+    pub mark_len: usize,
+}
+
+/// Decodes `input` as its byte order mark says, or else as `given`.
+pub fn decode(mut input: Box<dyn Read + Send>, given: Option<&'static Encoding>) -> io::Result<Decoded> {
+    let mut start = Vec::new();
+    input.by_ref().take(4).read_to_end(&mut start)?;
+    if start == b"\xFF\xFE\0\0" {
+        return Err(io::Error::other("it is UTF-32, which is not supported; convert it to UTF-8"));
+    }
+    let (encoding, mark_len) = Encoding::for_bom(&start).unwrap_or((given.unwrap_or(UTF_8), 0));
+    let input = Cursor::new(start.split_off(mark_len)).chain(input);
+    if encoding == UTF_8 {
+        return Ok(Decoded { text: Box::new(input), encoding, mark_len });
+    }
+    let (input, decoder) = (BufReader::with_capacity(BUFFER_BYTES, input), encoding.new_decoder_without_bom_handling());
+    Ok(Decoded { text: Box::new(Transcoder { input, decoder: Some(decoder), ready: Cursor::default() }), encoding, mark_len })
+}
+
+struct Transcoder<R> {
+    input: R,
+    /// `None` after the end.
+    decoder: Option<encoding_rs::Decoder>,
+    ready: Cursor<Vec<u8>>,
+}
+
+impl<R: BufRead> Read for Transcoder<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        while self.ready.fill_buf()?.is_empty() && let Some(decoder) = &mut self.decoder {
+            let (input, text) = (self.input.fill_buf()?, self.ready.get_mut());
+            text.resize(64 + 2 * input.len(), 0);
+            let is_last = input.is_empty();
+            let (result, read, written) = decoder.decode_to_utf8_without_replacement(input, text, is_last);
+            text.truncate(written);
+            match result {
+                DecoderResult::Malformed(..) => text.push(INVALID),
+                DecoderResult::InputEmpty if is_last => self.decoder = None,
+                _ => {}
+            }
+            self.input.consume(read);
+            self.ready.set_position(0);
+        }
+        self.ready.read(out)
+    }
+}
+
+/// What starts a file in `encoding`.
+pub fn byte_order_mark(encoding: &'static Encoding) -> &'static str {
+    if encoding == UTF_16LE || encoding == UTF_16BE { "\u{FEFF}" } else { "" }
+}
+
+/// Converts the UTF-8 in `bytes[start..]` to `encoding`.
+pub fn encode_tail(bytes: &mut Vec<u8>, start: usize, encoding: &'static Encoding) -> Result {
+    let tail = bytes.split_off(start);
+    let text = String::from_utf8_lossy(&tail);
+    if encoding == UTF_16LE {
+        bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes));
+    } else if encoding == UTF_16BE {
+        bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes));
+    } else {
+        let (encoded, _, has_gaps) = encoding.encode(&text);
+        if has_gaps {
+            let missing = text.matches(|letter: char| encoding.encode(&letter.to_string()).2).next().unwrap_or("");
+            return Err(Error::record(format!("{} has no {missing:?}; write encoding=utf-8", encoding.name())));
+        }
+        bytes.extend_from_slice(&encoded);
+    }
+    Ok(())
+}

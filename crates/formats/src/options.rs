@@ -1,0 +1,149 @@
+//! The options of a file URL, and what a file's name says where they are silent.
+
+use encoding_rs::Encoding;
+use quern_core::{Error, Result, Url};
+
+use crate::compression::Compression;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(crate) enum Format {
+    Text,
+    Csv,
+    Tsv,
+    JsonLines,
+}
+
+/// The values of `format`, which are extensions too. The first for each is the one written.
+const FORMATS: &[(&str, Format)] = &[
+    ("text", Format::Text),
+    ("txt", Format::Text),
+    ("csv", Format::Csv),
+    ("tsv", Format::Tsv),
+    ("tab", Format::Tsv),
+    ("jsonl", Format::JsonLines),
+    ("ndjson", Format::JsonLines),
+    ("json", Format::JsonLines),
+];
+
+/// Extensions that promise something else than text, which must not be read or written as text.
+const UNSUPPORTED: &[&str] = &["parquet", "seq", "snappy", "lz4", "deflate", "xz", "zip", "xlsx", "avro", "orc"];
+
+/// The options that a file URL gives.
+#[derive(Clone, Default)]
+pub struct FileOptions {
+    format: Option<Format>,
+    compression: Option<Compression>,
+    pub(crate) encoding: Option<&'static Encoding>,
+    pub(crate) delimiter: Option<u8>,
+    pub(crate) header: Option<bool>,
+    pub(crate) columns: Option<Vec<String>>,
+    pub(crate) skip: Option<usize>,
+}
+
+/// How one file is stored.
+#[derive(Clone)]
+pub struct FileFormat {
+    pub(crate) format: Format,
+    pub(crate) compression: Compression,
+    pub(crate) options: FileOptions,
+}
+
+impl FileOptions {
+    /// Takes the options of `url`, and refuses any that files do not have.
+    pub fn parse(url: &Url) -> Result<Self> {
+        let mut options = url.options();
+        let yes_or_no = [("true", true), ("false", false), ("yes", true), ("no", false), ("1", true), ("0", false)];
+        let parsed = Self {
+            format: options.choice("format", FORMATS)?,
+            compression: options.choice("compression", Compression::NAMES)?,
+            encoding: options.take("encoding", parse_encoding)?,
+            delimiter: options.take("delimiter", parse_delimiter)?,
+            header: options.choice("header", &yes_or_no)?,
+            columns: options.take("columns", |list| Ok(list.split(',').map(|name| name.trim().into()).collect()))?,
+            skip: options.take("skip", |lines| lines.parse().map_err(|_| "give a number of lines".to_owned()))?,
+        };
+        options.finish().map(|()| parsed)
+    }
+
+    /// The format of the file at `path`.
+    pub fn for_file(&self, path: &str) -> Result<FileFormat> {
+        let (named_compression, extension) = extensions(path);
+        if let Some(extension) = extension.filter(|_| self.format.is_none()).filter(|extension| is_unsupported(extension)) {
+            return Err(Error::new(format!(
+                "{path}: .{extension} files are not supported; use text, csv, tsv or jsonl, plain or as .gz, .bz2 or .zst"
+            )));
+        }
+        let format = self.format.or(extension.and_then(|extension| find(FORMATS, extension))).unwrap_or(Format::Text);
+        let has_table_options = self.delimiter.is_some() || self.header.is_some() || self.columns.is_some();
+        if format == Format::JsonLines && has_table_options {
+            return Err(Error::new(format!("{path}: delimiter, header and columns do not apply to JSON Lines")));
+        }
+        let compression = self.compression.or(named_compression).unwrap_or(Compression::None);
+        Ok(FileFormat { format, compression, options: self.clone() })
+    }
+
+    /// Whether `path` ends in an extension that says how a file is stored.
+    pub fn has_known_extension(path: &str) -> bool {
+        let (compression, extension) = extensions(path);
+        compression.is_some()
+            || extension.is_some_and(|extension| find(FORMATS, extension).is_some() || is_unsupported(extension))
+    }
+}
+
+impl FileFormat {
+    /// The extensions that make a part file read back with no options.
+    pub fn part_suffix(&self) -> String {
+        let format = FORMATS.iter().find(|(_, format)| *format == self.format && *format != Format::Text);
+        let extensions = format.map(|(name, _)| *name).into_iter().chain(self.compression.extension());
+        extensions.flat_map(|extension| [".", extension]).collect()
+    }
+
+    /// Whether a reader can start in the middle, unless a byte order mark says otherwise.
+    pub fn may_split(&self) -> bool {
+        self.compression == Compression::None && self.options.encoding.is_none_or(|given| given == encoding_rs::UTF_8)
+    }
+
+    /// The format's own delimiter.
+    pub(crate) fn usual_delimiter(&self) -> u8 {
+        if self.format == Format::Csv { b',' } else { b'\t' }
+    }
+
+    /// CSV has a header unless the URL says otherwise; TSV and text have none.
+    pub(crate) fn has_header(&self) -> bool {
+        self.options.header.unwrap_or(self.format == Format::Csv)
+    }
+}
+
+/// The compression that `path` names, and the extension before that.
+fn extensions(path: &str) -> (Option<Compression>, Option<&str>) {
+    let name = path.rsplit_once('/').map_or(path, |(_, name)| name);
+    let mut last_first = name.split_once('.').into_iter().flat_map(|(_, extensions)| extensions.rsplit('.')).peekable();
+    let compression = last_first.peek().and_then(|last| find(Compression::NAMES, last));
+    (compression, last_first.nth(usize::from(compression.is_some())))
+}
+
+fn find<T: Copy>(names: &[(&str, T)], name: &str) -> Option<T> {
+    names.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, found)| *found)
+}
+
+fn is_unsupported(extension: &str) -> bool {
+    UNSUPPORTED.iter().any(|known| known.eq_ignore_ascii_case(extension))
+}
+
+fn parse_encoding(label: &str) -> Result<&'static Encoding, String> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+        "name an encoding of the WHATWG standard, such as utf-8, utf-16le, gbk, big5, shift_jis, euc-kr or latin1".into()
+    })
+}
+
+fn parse_delimiter(text: &str) -> Result<u8, String> {
+    match text.to_ascii_lowercase().as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        b"comma" => Ok(b','),
+        b"semicolon" => Ok(b';'),
+        b"pipe" => Ok(b'|'),
+        &[byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n.+-\\".contains(&byte) => Ok(byte),
+        _ => Err("give tab, space, or one ASCII sign that is no quote, backslash or part of a number".into()),
+    }
+}
