@@ -1,1 +1,38 @@
-fn main(){}
+//! The `quern` command. Its jobs use the public API and nothing else.
+
+mod jobs;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Command;
+
+fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1).peekable();
+    let wants_help = arguments.next_if(|first| first == "help").is_some();
+    let Some(job) = arguments.next().and_then(|name| jobs::ALL.iter().find(|job| name == job.name)) else {
+        let subcommands = jobs::ALL.iter().map(|job| Command::new(job.name).about(job.about));
+        let about = "MapReduce over files, exact and in bounded memory";
+        // Whatever the line holds now is a request for help or a mistake, and clap answers both.
+        let command =
+            Command::new("quern").version(env!("CARGO_PKG_VERSION")).about(about).subcommands(subcommands);
+        command.arg_required_else_help(true).get_matches();
+        return ExitCode::from(2);
+    };
+    let arguments = arguments.chain(wants_help.then(|| "--help".into()));
+    let plan = |described: &quern::Job| {
+        described.about(job.about);
+        (job.plan)(described)
+    };
+    match quern::run_command(&format!("quern {}", job.name), arguments, plan) {
+        Ok(summary) if job.prints_count => print_count(summary.read.records),
+        Ok(_) => ExitCode::SUCCESS,
+        Err(code) => code,
+    }
+}
+
+fn print_count(records: u64) -> ExitCode {
+    let Err(error) = writeln!(std::io::stdout(), "{records}") else { return ExitCode::SUCCESS };
+    let _ = writeln!(std::io::stderr(), "quern count: cannot write to stdout: {error}");
+    ExitCode::FAILURE
+}

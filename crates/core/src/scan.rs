@@ -15,9 +15,21 @@ pub fn mask<const N: usize>(window: &[u8; WINDOW], needles: [u8; N]) -> u64 {
     mask
 }
 
-/// As [`mask`], for 16 bytes.
+/// As [`mask`], for fewer than 64 bytes. The bits past their end mean nothing.
 #[inline(always)]
-pub fn lane_mask<const N: usize>(lane: [u8; 16], needles: [u8; N]) -> u32 {
+pub fn short_mask<const N: usize>(text: &[u8], needles: [u8; N]) -> u64 {
+    let Some(last_lane) = text.len().checked_sub(16) else {
+        return lane_mask(load_padded(text).to_le_bytes(), needles).into();
+    };
+    // Always four lanes, which overlap as much as they must: a loop of varying length would mispredict.
+    [0, 16, 32, 48].into_iter().fold(0, |mask, at: usize| {
+        let at = at.min(last_lane);
+        mask | u64::from(text[at..].first_chunk().map_or(0, |lane| lane_mask(*lane, needles))) << at
+    })
+}
+
+#[inline(always)]
+fn lane_mask<const N: usize>(lane: [u8; 16], needles: [u8; N]) -> u32 {
     let lane = u8x16::from_array(lane);
     let mut found = u8x16::splat(0);
     for needle in needles {
@@ -32,7 +44,8 @@ pub fn contains<const N: usize>(text: &[u8], needles: [u8; N]) -> bool {
     let Some(last) = text.last_chunk() else {
         return lane_mask(load_padded(text).to_le_bytes(), needles) & ((1 << text.len()) - 1) != 0;
     };
-    text.as_chunks().0.iter().fold(lane_mask(*last, needles), |found, lane| found | lane_mask(*lane, needles)) != 0
+    text.as_chunks().0.iter().fold(lane_mask(*last, needles), |found, lane| found | lane_mask(*lane, needles))
+        != 0
 }
 
 /// Replaces `positions` with the offset of every byte of `text` that is one of `needles`.

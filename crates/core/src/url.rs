@@ -104,9 +104,11 @@ impl Options<'_> {
     pub fn finish(self) -> Result {
         let is_known = |given: &str| self.known.iter().any(|name| name.eq_ignore_ascii_case(given));
         match self.url.options.iter().find(|(given, _)| !is_known(given)) {
-            Some((name, _)) => {
-                Err(Error::new(format!("{}: unknown option `{name}`; {}", self.url, nearest(name, &self.known))))
-            }
+            Some((name, _)) => Err(Error::new(format!(
+                "{}: unknown option `{name}`; {}",
+                self.url,
+                nearest(name, &self.known)
+            ))),
             None => Ok(()),
         }
     }
@@ -122,7 +124,9 @@ fn authority_len(place: &str) -> usize {
     let slash_from = |start: usize| place[start..].find('/').map_or(place.len(), |at| start + at);
     let first = &place[..slash_from(0)];
     let cut_inside_password = !first.contains('@')
-        && first.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err() && !port.ends_with(']'));
+        && first
+            .rsplit_once(':')
+            .is_some_and(|(_, port)| port.parse::<u16>().is_err() && !port.ends_with(']'));
     slash_from(place.rfind('@').filter(|_| cut_inside_password).unwrap_or(0))
 }
 

@@ -89,9 +89,12 @@ impl Layout {
     fn of(path: &TokenStream, fields: &Fields) -> Self {
         let members: Vec<_> = fields.members().collect();
         let bindings: Vec<_> = (0..fields.len()).map(|index| format_ident!("field_{index}")).collect();
-        let positions: Vec<_> = (1..=fields.len())
-            .map(|nth| if nth == fields.len() { quote!(position) } else { quote!(::quern::key::Position::Inner) })
-            .collect();
+        let positions: Vec<_> =
+            (1..=fields.len())
+                .map(|nth| {
+                    if nth == fields.len() { quote!(position) } else { quote!(::quern::key::Position::Inner) }
+                })
+                .collect();
         Self {
             pattern: quote!(#path { #(#members: #bindings),* }),
             encode: quote!(#(::quern::key::AsKey::encode(#bindings, out, #positions);)*),

@@ -48,7 +48,8 @@ impl<'a> Execution<'a> {
         default_partitioner: Option<&Partitioner>,
     ) -> Self {
         let scratch = Arc::new(Scratch::new(settings, monitor));
-        let shuffle = |own: &Option<Partitioner>| Shuffle::new(&scratch, own.as_ref().or(default_partitioner).cloned());
+        let shuffle =
+            |own: &Option<Partitioner>| Shuffle::new(&scratch, own.as_ref().or(default_partitioner).cloned());
         let shuffles = plan.shuffles.iter().map(shuffle).map(Arc::new).collect();
         Self { plan, threads: settings.usable_threads(), scratch, shuffles }
     }

@@ -71,7 +71,8 @@ mod linux {
         unsafe fn resize(self, start: NonNull<u8>, old: Layout, new: Layout) -> Allocation {
             if let (Some(old_len), Some(new_len)) = (mapping_len(old), mapping_len(new)) {
                 // SAFETY: `start` is a whole mapping of `old_len` bytes, which the caller gives up.
-                let moved = unsafe { libc::mremap(start.as_ptr().cast(), old_len, new_len, libc::MREMAP_MAYMOVE) };
+                let moved =
+                    unsafe { libc::mremap(start.as_ptr().cast(), old_len, new_len, libc::MREMAP_MAYMOVE) };
                 return adopt(moved, new_len, new);
             }
             let copy = self.allocate(new)?;
@@ -89,7 +90,8 @@ mod linux {
     unsafe impl Allocator for Pages {
         fn allocate(&self, layout: Layout) -> Allocation {
             let Some(len) = mapping_len(layout) else { return Global.allocate(layout) };
-            let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+            let (access, kind) =
+                (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
             // SAFETY: a new anonymous mapping at an address of the kernel's choice overlaps nothing.
             adopt(unsafe { libc::mmap(ptr::null_mut(), len, access, kind, -1, 0) }, len, layout)
         }

@@ -1,1 +1,45 @@
-//! x
+//! Files as a job's input and output, written once for every [`FileSystem`].
+
+mod directory;
+mod listing;
+mod parts;
+mod single;
+mod sink;
+mod source;
+mod staging;
+mod stream;
+
+use std::sync::Arc;
+
+use quern_core::fs::FileSystem;
+use quern_core::{Result, Url};
+use quern_formats::{FileOptions, Input, Shape};
+pub use sink::open_sink;
+pub use source::FileSource;
+
+/// A path or pattern on a file system, with the options of its URL.
+#[derive(Clone)]
+pub struct Location {
+    fs: Arc<dyn FileSystem>,
+    path: String,
+    options: FileOptions,
+}
+
+impl Location {
+    /// The place on `fs` that `url` names.
+    pub fn new(fs: Arc<dyn FileSystem>, url: &Url) -> Result<Self> {
+        Ok(Self { fs, path: url.path().to_owned(), options: FileOptions::parse(url)? })
+    }
+
+    /// The file at `path`, with this location's options.
+    fn input(&self, path: &str, shape: Shape, max_record_bytes: usize) -> Result<Input> {
+        let (fs, owned_path) = (self.fs.clone(), path.to_owned());
+        Ok(Input {
+            name: self.fs.display(path),
+            open: Box::new(move |offset| fs.open(&owned_path, offset)),
+            format: self.options.for_file(path)?,
+            shape,
+            max_record_bytes,
+        })
+    }
+}

@@ -35,7 +35,15 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn new(input: Box<dyn Read + Send>, offset: u64, max_record_bytes: usize) -> Self {
-        Self { input, carry: Vec::new(), at_eof: false, offset, end: u64::MAX, max_record_bytes, quoting: None }
+        Self {
+            input,
+            carry: Vec::new(),
+            at_eof: false,
+            offset,
+            end: u64::MAX,
+            max_record_bytes,
+            quoting: None,
+        }
     }
 
     /// Puts the next block at the start of `buffer`, and returns its length; 0 at the end.

@@ -29,7 +29,9 @@ impl Decoder {
         let outcome = catch(|| match &*block.layout {
             Layout::Lines => lines::for_each(text, positions, &mut start, |line| match T::from_line(line) {
                 Some(record) => push(record),
-                None => delimited::decode_line::<T::Owned>(line)?.map_or(Ok(()), |record| push(record.borrow())),
+                None => {
+                    delimited::decode_line::<T::Owned>(line)?.map_or(Ok(()), |record| push(record.borrow()))
+                }
             }),
             Layout::JsonLines => lines::for_each(text, positions, &mut start, |line| {
                 json::decode::<T::Owned>(line)?.map_or(Ok(()), |record| push(record.borrow()))

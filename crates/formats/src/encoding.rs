@@ -30,8 +30,13 @@ pub fn decode(mut input: Box<dyn Read + Send>, given: Option<&'static Encoding>)
     if encoding == UTF_8 {
         return Ok(Decoded { text: Box::new(input), encoding, mark_len });
     }
-    let (input, decoder) = (BufReader::with_capacity(BUFFER_BYTES, input), encoding.new_decoder_without_bom_handling());
-    Ok(Decoded { text: Box::new(Transcoder { input, decoder: Some(decoder), ready: Cursor::default() }), encoding, mark_len })
+    let (input, decoder) =
+        (BufReader::with_capacity(BUFFER_BYTES, input), encoding.new_decoder_without_bom_handling());
+    Ok(Decoded {
+        text: Box::new(Transcoder { input, decoder: Some(decoder), ready: Cursor::default() }),
+        encoding,
+        mark_len,
+    })
 }
 
 struct Transcoder<R> {
@@ -43,7 +48,9 @@ struct Transcoder<R> {
 
 impl<R: BufRead> Read for Transcoder<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        while self.ready.fill_buf()?.is_empty() && let Some(decoder) = &mut self.decoder {
+        while self.ready.fill_buf()?.is_empty()
+            && let Some(decoder) = &mut self.decoder
+        {
             let (input, text) = (self.input.fill_buf()?, self.ready.get_mut());
             text.resize(64 + 2 * input.len(), 0);
             let is_last = input.is_empty();
@@ -77,8 +84,12 @@ pub fn encode_tail(bytes: &mut Vec<u8>, start: usize, encoding: &'static Encodin
     } else {
         let (encoded, _, has_gaps) = encoding.encode(&text);
         if has_gaps {
-            let missing = text.matches(|letter: char| encoding.encode(&letter.to_string()).2).next().unwrap_or("");
-            return Err(Error::record(format!("{} has no {missing:?}; write encoding=utf-8", encoding.name())));
+            let missing =
+                text.matches(|letter: char| encoding.encode(&letter.to_string()).2).next().unwrap_or("");
+            return Err(Error::record(format!(
+                "{} has no {missing:?}; write encoding=utf-8",
+                encoding.name()
+            )));
         }
         bytes.extend_from_slice(&encoded);
     }

@@ -31,7 +31,9 @@ fn explain(error: &serde_json::Error) -> Error {
 pub fn encode<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result {
     // serde_json would write `null`.
     if let Some(number) = inspect(value).non_finite {
-        return Err(Error::record(format!("JSON has no {number}; emit `None`, or write it as a column of CSV")));
+        return Err(Error::record(format!(
+            "JSON has no {number}; emit `None`, or write it as a column of CSV"
+        )));
     }
     serde_json::to_writer(out, value).map_err(|error| Error::record(format!("cannot write JSON: {error}")))
 }

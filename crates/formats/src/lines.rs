@@ -22,7 +22,12 @@ pub fn count(text: &[u8]) -> u64 {
 
 /// Calls `each` on every line of `text`, with `start` at the line's offset.
 #[inline]
-pub fn for_each(text: &str, ends: &mut Vec<u32>, start: &mut usize, mut each: impl FnMut(&str) -> Result) -> Result {
+pub fn for_each(
+    text: &str,
+    ends: &mut Vec<u32>,
+    start: &mut usize,
+    mut each: impl FnMut(&str) -> Result,
+) -> Result {
     scan::positions(text.as_bytes(), [b'\n', b'\r'], ends);
     let mut next = 0;
     for &end in ends.iter() {

@@ -26,7 +26,8 @@ const FORMATS: &[(&str, Format)] = &[
 ];
 
 /// Extensions that promise something else than text, which must not be read or written as text.
-const UNSUPPORTED: &[&str] = &["parquet", "seq", "snappy", "lz4", "deflate", "xz", "zip", "xlsx", "avro", "orc"];
+const UNSUPPORTED: &[&str] =
+    &["parquet", "seq", "snappy", "lz4", "deflate", "xz", "zip", "xlsx", "avro", "orc"];
 
 /// The options that a file URL gives.
 #[derive(Clone, Default)]
@@ -52,15 +53,18 @@ impl FileOptions {
     /// Takes the options of `url`, and refuses any that files do not have.
     pub fn parse(url: &Url) -> Result<Self> {
         let mut options = url.options();
-        let yes_or_no = [("true", true), ("false", false), ("yes", true), ("no", false), ("1", true), ("0", false)];
+        let yes_or_no =
+            [("true", true), ("false", false), ("yes", true), ("no", false), ("1", true), ("0", false)];
         let parsed = Self {
             format: options.choice("format", FORMATS)?,
             compression: options.choice("compression", Compression::NAMES)?,
             encoding: options.take("encoding", parse_encoding)?,
             delimiter: options.take("delimiter", parse_delimiter)?,
             header: options.choice("header", &yes_or_no)?,
-            columns: options.take("columns", |list| Ok(list.split(',').map(|name| name.trim().into()).collect()))?,
-            skip: options.take("skip", |lines| lines.parse().map_err(|_| "give a number of lines".to_owned()))?,
+            columns: options
+                .take("columns", |list| Ok(list.split(',').map(|name| name.trim().into()).collect()))?,
+            skip: options
+                .take("skip", |lines| lines.parse().map_err(|_| "give a number of lines".to_owned()))?,
         };
         options.finish().map(|()| parsed)
     }
@@ -68,15 +72,20 @@ impl FileOptions {
     /// The format of the file at `path`.
     pub fn for_file(&self, path: &str) -> Result<FileFormat> {
         let (named_compression, extension) = extensions(path);
-        if let Some(extension) = extension.filter(|_| self.format.is_none()).filter(|extension| is_unsupported(extension)) {
+        if let Some(extension) =
+            extension.filter(|_| self.format.is_none()).filter(|extension| is_unsupported(extension))
+        {
             return Err(Error::new(format!(
                 "{path}: .{extension} files are not supported; use text, csv, tsv or jsonl, plain or as .gz, .bz2 or .zst"
             )));
         }
-        let format = self.format.or(extension.and_then(|extension| find(FORMATS, extension))).unwrap_or(Format::Text);
+        let format =
+            self.format.or(extension.and_then(|extension| find(FORMATS, extension))).unwrap_or(Format::Text);
         let has_table_options = self.delimiter.is_some() || self.header.is_some() || self.columns.is_some();
         if format == Format::JsonLines && has_table_options {
-            return Err(Error::new(format!("{path}: delimiter, header and columns do not apply to JSON Lines")));
+            return Err(Error::new(format!(
+                "{path}: delimiter, header and columns do not apply to JSON Lines"
+            )));
         }
         let compression = self.compression.or(named_compression).unwrap_or(Compression::None);
         Ok(FileFormat { format, compression, options: self.clone() })
@@ -86,7 +95,8 @@ impl FileOptions {
     pub fn has_known_extension(path: &str) -> bool {
         let (compression, extension) = extensions(path);
         compression.is_some()
-            || extension.is_some_and(|extension| find(FORMATS, extension).is_some() || is_unsupported(extension))
+            || extension
+                .is_some_and(|extension| find(FORMATS, extension).is_some() || is_unsupported(extension))
     }
 }
 
@@ -98,9 +108,17 @@ impl FileFormat {
         extensions.flat_map(|extension| [".", extension]).collect()
     }
 
+    /// The format in which to read what was written in this one. On an output, `columns` gives
+    /// names; on an input it would select.
+    #[must_use]
+    pub fn for_reading_back(&self) -> Self {
+        Self { options: FileOptions { columns: None, ..self.options.clone() }, ..*self }
+    }
+
     /// Whether a reader can start in the middle, unless a byte order mark says otherwise.
     pub fn may_split(&self) -> bool {
-        self.compression == Compression::None && self.options.encoding.is_none_or(|given| given == encoding_rs::UTF_8)
+        self.compression == Compression::None
+            && self.options.encoding.is_none_or(|given| given == encoding_rs::UTF_8)
     }
 
     /// The format's own delimiter.
@@ -117,7 +135,8 @@ impl FileFormat {
 /// The compression that `path` names, and the extension before that.
 fn extensions(path: &str) -> (Option<Compression>, Option<&str>) {
     let name = path.rsplit_once('/').map_or(path, |(_, name)| name);
-    let mut last_first = name.split_once('.').into_iter().flat_map(|(_, extensions)| extensions.rsplit('.')).peekable();
+    let mut last_first =
+        name.split_once('.').into_iter().flat_map(|(_, extensions)| extensions.rsplit('.')).peekable();
     let compression = last_first.peek().and_then(|last| find(Compression::NAMES, last));
     (compression, last_first.nth(usize::from(compression.is_some())))
 }

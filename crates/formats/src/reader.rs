@@ -86,7 +86,15 @@ impl Reader {
         let blocks = Blocks::new(decoded.text, decoded.mark_len as u64, input.max_record_bytes);
         let origin = Arc::new(Origin { input, encoding: decoded.encoding });
         let layout = Arc::new(Layout::Lines);
-        let mut reader = Self { origin, layout, blocks, lines_before: Some(0), piece: None, bytes_read, bytes_reported: 0 };
+        let mut reader = Self {
+            origin,
+            layout,
+            blocks,
+            lines_before: Some(0),
+            piece: None,
+            bytes_read,
+            bytes_reported: 0,
+        };
         let layout = reader.read_layout()?;
         if let Layout::Table(table) = &layout {
             reader.blocks.quoting = Some(table.dialect).filter(|dialect| dialect.has_quotes);
@@ -144,7 +152,11 @@ impl Reader {
         let mut block = self.take(buffer, Blocks::next)?;
         let position = match &self.piece {
             Some(piece) if block.len == 0 && self.blocks.offset < piece.end => {
-                return Err(Error::io("read", &self.origin.input.name, "it became shorter while the job ran"));
+                return Err(Error::io(
+                    "read",
+                    &self.origin.input.name,
+                    "it became shorter while the job ran",
+                ));
             }
             Some(piece) => self.blocks.offset.min(piece.end).saturating_sub(piece.start),
             None => self.bytes_read.load(Relaxed),
@@ -172,7 +184,9 @@ impl Reader {
         let is_lines = format.format == Format::Text
             && matches!(shape, Shape::Scalar | Shape::Ignored)
             && format.options.columns.is_none();
-        for _ in 0..format.options.skip.unwrap_or(0).saturating_add(usize::from(is_lines && format.has_header())) {
+        for _ in
+            0..format.options.skip.unwrap_or(0).saturating_add(usize::from(is_lines && format.has_header()))
+        {
             if self.take(&mut buffer, |blocks, buffer| blocks.take(buffer, 1, false))?.len == 0 {
                 break;
             }
@@ -185,7 +199,8 @@ impl Reader {
         let (table, rows_start) = Table::detect(text, &format, shape)
             .map_err(|(offset, error)| error.at(|| head.place(&buffer, offset)))?;
         self.blocks.put_back(&text.as_bytes()[rows_start..]);
-        self.lines_before = head.lines_before.map(|lines| lines + lines::count(&text.as_bytes()[..rows_start]));
+        self.lines_before =
+            head.lines_before.map(|lines| lines + lines::count(&text.as_bytes()[..rows_start]));
         Ok(Layout::Table(table))
     }
 
@@ -195,7 +210,8 @@ impl Reader {
         take: impl FnOnce(&mut Blocks, &mut Vec<u8>) -> Result<usize, Failure>,
     ) -> Result<Block> {
         let (origin, offset, lines_before) = (self.origin.clone(), self.blocks.offset, self.lines_before);
-        let mut block = Block { origin, layout: self.layout.clone(), len: 0, offset, lines_before, stored_bytes: 0 };
+        let mut block =
+            Block { origin, layout: self.layout.clone(), len: 0, offset, lines_before, stored_bytes: 0 };
         block.len = take(&mut self.blocks, buffer).map_err(|failure| match failure {
             Failure::Read(error) => self.origin.input.unreadable(&error),
             Failure::TooLong(at) => self.too_long().at(|| block.place(buffer, at)),
@@ -205,7 +221,8 @@ impl Reader {
     }
 
     fn too_long(&self) -> Error {
-        let hint = if self.has_quotes() { "check that no quote is left open before this line, or " } else { "" };
+        let hint =
+            if self.has_quotes() { "check that no quote is left open before this line, or " } else { "" };
         Error::record(format!(
             "a record is over the limit of {} MiB, a sixteenth of a thread's memory and at most 1 GiB; \
              {hint}raise --memory or lower --threads",
@@ -217,7 +234,9 @@ impl Reader {
 impl Input {
     fn unreadable(&self, cause: &io::Error) -> Error {
         match self.format.compression.extension() {
-            Some(kind) => Error::io("read", &self.name, format_args!("{cause}; is it a complete .{kind} file?")),
+            Some(kind) => {
+                Error::io("read", &self.name, format_args!("{cause}; is it a complete .{kind} file?"))
+            }
             None => Error::io("read", &self.name, cause),
         }
     }

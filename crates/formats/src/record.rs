@@ -92,7 +92,11 @@ impl<'de> de::Deserializer<'de> for Probe {
         deserialize_enum(&str, &[&str]) deserialize_identifier()
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Shape> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Shape> {
         visitor.visit_newtype_struct(self)
     }
 

@@ -87,7 +87,9 @@ impl Encoder {
         let name = existing.name.clone();
         let reader = Reader::whole(existing)?;
         let difference = match (&*reader.layout, &self.rows) {
-            _ if reader.encoding() != self.encoding => Some(format!("it is {}; add `encoding=`", reader.encoding().name())),
+            _ if reader.encoding() != self.encoding => {
+                Some(format!("it is {}; add `encoding=`", reader.encoding().name()))
+            }
             (Layout::Table(table), Some(rows)) => rows.difference_from(table, &new.columns),
             _ => None,
         };

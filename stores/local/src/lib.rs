@@ -30,7 +30,8 @@ impl FileSystem for LocalFiles {
     fn list(&self, directory: &str) -> Result<Vec<(String, Kind)>> {
         let describe = |entry: io::Result<fs::DirEntry>| {
             let entry = entry?;
-            let metadata = if entry.file_type()?.is_symlink() { fs::metadata(entry.path()) } else { entry.metadata() };
+            let metadata =
+                if entry.file_type()?.is_symlink() { fs::metadata(entry.path()) } else { entry.metadata() };
             // A dangling link fails when it is opened, which a hidden one never is.
             let kind = metadata.map_or(Kind::Stream, |metadata| kind_of(&metadata));
             Ok((entry.file_name().to_string_lossy().into_owned(), kind))
@@ -83,13 +84,15 @@ impl FileSystem for LocalFiles {
     }
 
     fn rename(&self, from: &str, to: &str) -> Result {
-        let keep_permissions = fs::metadata(to).map_or(Ok(()), |old| fs::set_permissions(from, old.permissions()));
+        let keep_permissions =
+            fs::metadata(to).map_or(Ok(()), |old| fs::set_permissions(from, old.permissions()));
         keep_permissions.and_then(|()| fs::rename(from, to)).map_err(|error| cannot("write", to, error))
     }
 
     fn remove(&self, path: &str) -> Result {
-        let removed = fs::symlink_metadata(path)
-            .and_then(|metadata| if metadata.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) });
+        let removed = fs::symlink_metadata(path).and_then(|metadata| {
+            if metadata.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
+        });
         match removed {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", path, error)),
             _ => Ok(()),

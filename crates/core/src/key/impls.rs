@@ -133,7 +133,9 @@ macro_rules! floats {
 
 floats!(f32 as u32, f64 as u64);
 fixed_size!(bool, |flag| [u8::from(flag)], |[byte]: [u8; 1]| (byte < 2).then_some(byte == 1));
-fixed_size!(char, |letter| u32::from(letter).to_be_bytes(), |bytes| Self::from_u32(u32::from_be_bytes(bytes)));
+fixed_size!(char, |letter| u32::from(letter).to_be_bytes(), |bytes| Self::from_u32(u32::from_be_bytes(
+    bytes
+)));
 fixed_size!((), |()| [], |[]: [u8; 0]| Some(()));
 
 impl<const N: usize> AsKey for [u8; N] {

@@ -90,7 +90,8 @@ const ESCAPE: u8 = 1;
 
 #[inline]
 fn encode_bytes(bytes: &[u8], out: &mut Vec<u8>, position: Position) {
-    let needs_escapes = position == Position::Inner && bytes.iter().fold(false, |any, &byte| any | (byte <= ESCAPE));
+    let needs_escapes =
+        position == Position::Inner && bytes.iter().fold(false, |any, &byte| any | (byte <= ESCAPE));
     if needs_escapes {
         for &byte in bytes {
             match byte {

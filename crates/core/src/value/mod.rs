@@ -50,7 +50,9 @@ pub fn heap_bytes<V: Serialize>(value: &V) -> usize {
 #[cold]
 fn explain<V>(error: &postcard::Error) -> Error {
     unsupported::<V>(&match error {
-        postcard::Error::SerializeSeqLengthUnknown => "it has `flatten`, or a list of unknown length".to_owned(),
+        postcard::Error::SerializeSeqLengthUnknown => {
+            "it has `flatten`, or a list of unknown length".to_owned()
+        }
         postcard::Error::WontImplement => {
             "it needs a self-describing format, as `untagged`, `tag` and `serde_json::Value` do".to_owned()
         }

@@ -52,7 +52,9 @@ impl<K: Key, V: Value> Emitter<K, V> {
 
     /// A type that cannot be read back should fail now, not after all the input is read.
     fn check_value_type(&mut self) -> Result {
-        if !self.value_type_checked && let Some(first) = self.batch.first_value() {
+        if !self.value_type_checked
+            && let Some(first) = self.batch.first_value()
+        {
             value::decode::<V>(&value::to_bytes(first)?)?;
             self.value_type_checked = true;
         }

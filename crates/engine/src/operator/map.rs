@@ -35,7 +35,9 @@ fn step<T: ?Sized + 'static, S: 'static, O: 'static>(
     finish: fn(O, &Task<'_>) -> Result,
 ) -> Step<T> {
     let function = Arc::new(function);
-    Arc::new(move |task| Ok(Box::new(Apply { state: setup()?, function: function.clone(), out: open(task)?, finish })))
+    Arc::new(move |task| {
+        Ok(Box::new(Apply { state: setup()?, function: function.clone(), out: open(task)?, finish }))
+    })
 }
 
 struct Apply<S, F, O> {

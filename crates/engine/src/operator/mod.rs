@@ -2,7 +2,6 @@
 //!
 //! Each function here describes a step; the step itself is made anew for every task.
 
-
 mod emitter;
 mod map;
 mod output;

@@ -76,10 +76,14 @@ pub fn reduce<K: Key, V: Value, S, U: ?Sized + 'static>(
 pub fn cogroup<K: Key, V: Value, W: Value, U: ?Sized + 'static>(
     (left_shuffle, left): (ShuffleId, &Grouping<V>),
     (right_shuffle, right): (ShuffleId, &Grouping<W>),
-    function: impl Fn(&K, &mut Values<'_, V>, &mut Values<'_, W>, &mut Output<U>) -> Result + Send + Sync + 'static,
+    function: impl Fn(&K, &mut Values<'_, V>, &mut Values<'_, W>, &mut Output<U>) -> Result
+    + Send
+    + Sync
+    + 'static,
     outlet: Outlet<U>,
 ) -> StageInput {
-    let (left_is_ordered, right_is_ordered) = (left.connect_buffers(left_shuffle), right.connect_buffers(right_shuffle));
+    let (left_is_ordered, right_is_ordered) =
+        (left.connect_buffers(left_shuffle), right.connect_buffers(right_shuffle));
     StageInput::Shuffles(
         vec![left_shuffle, right_shuffle],
         Box::new(move |mut sides, task| {
@@ -91,7 +95,8 @@ pub fn cogroup<K: Key, V: Value, W: Value, U: ?Sized + 'static>(
                 let order = has_right.cmp(&has_left).then_with(|| left.key().cmp(right.key()));
                 left.set_current(order.is_le());
                 right.set_current(order.is_ge());
-                let key = key::decode_reusing(&mut last_key, if order.is_le() { left.key() } else { right.key() })?;
+                let key =
+                    key::decode_reusing(&mut last_key, if order.is_le() { left.key() } else { right.key() })?;
                 let outcome = catch(|| function(key, &mut left, &mut right, &mut out));
                 left.check(right.check(outcome)).map_err(|error| error.at(|| key::name(key)))?;
                 if order.is_le() {
@@ -107,7 +112,10 @@ pub fn cogroup<K: Key, V: Value, W: Value, U: ?Sized + 'static>(
 }
 
 /// Sends each key to the one of `partitions` that `choose` names.
-pub fn partition_by<K: Key>(partitions: usize, choose: impl Fn(&K) -> usize + Send + Sync + 'static) -> Partitioner {
+pub fn partition_by<K: Key>(
+    partitions: usize,
+    choose: impl Fn(&K) -> usize + Send + Sync + 'static,
+) -> Partitioner {
     let choose = move |bytes: &[u8]| {
         let key = key::decode(bytes)?;
         let chosen = catch(|| match choose(&key) {

@@ -33,7 +33,8 @@ impl<V: Value> Iterator for Values<'_, V> {
             return None;
         }
         let is_ordered = self.is_ordered;
-        let decode = |bytes: &[u8]| if is_ordered { Buffer::decode_ordered(bytes) } else { value::decode(bytes) };
+        let decode =
+            |bytes: &[u8]| if is_ordered { Buffer::decode_ordered(bytes) } else { value::decode(bytes) };
         self.groups.next_value(decode).unwrap_or_else(|error| {
             (self.failure, self.is_current) = (Some(error), false);
             None
@@ -99,7 +100,8 @@ impl<V: Value> Grouping<V> {
     /// Keeps every pair for a reducer, and says whether the values carry an order.
     pub(super) fn connect_buffers(&self, shuffle: ShuffleId) -> bool {
         let order = self.order.clone();
-        let collect: Collect<V> = Arc::new(move |shuffle, quota| Box::new(Buffer::new(shuffle, quota, order.clone())));
+        let collect: Collect<V> =
+            Arc::new(move |shuffle, quota| Box::new(Buffer::new(shuffle, quota, order.clone())));
         self.connect(shuffle, &collect);
         self.is_ordered()
     }

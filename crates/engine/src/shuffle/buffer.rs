@@ -85,7 +85,8 @@ impl<V: Value> Buffer<V> {
     /// Decodes a value that a buffer with an order wrote.
     #[inline]
     pub fn decode_ordered(bytes: &[u8]) -> Result<V> {
-        let value = bytes.split_last_chunk().and_then(|(rest, len)| rest.get(u32::from_le_bytes(*len) as usize..));
+        let value =
+            bytes.split_last_chunk().and_then(|(rest, len)| rest.get(u32::from_le_bytes(*len) as usize..));
         value::decode(value.ok_or_else(|| Error::new("a value in the shuffle is damaged"))?)
     }
 

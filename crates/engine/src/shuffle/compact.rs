@@ -71,7 +71,9 @@ pub fn to_one_merge(mut runs: Vec<Run>, scratch: &Arc<Scratch>, threads: usize) 
         let mut groups = Vec::new();
         while excess > 0 && runs.len() >= 2 {
             let mut group = runs.split_off(runs.len() - 2);
-            while buffer_bytes(&group) < group_bytes && let Some(run) = runs.pop() {
+            while buffer_bytes(&group) < group_bytes
+                && let Some(run) = runs.pop()
+            {
                 group.push(run);
             }
             excess = excess.saturating_sub(buffer_bytes(&group[1..]));

@@ -117,7 +117,9 @@ impl Index {
         let mut used = big_vec(doubled.buckets.len());
         used.resize(doubled.buckets.len(), 0u8);
         for bucket in &self.buckets {
-            for (&hash, &entry) in bucket.hashes.iter().zip(&bucket.entries).take_while(|(hash, _)| **hash != FREE) {
+            for (&hash, &entry) in
+                bucket.hashes.iter().zip(&bucket.entries).take_while(|(hash, _)| **hash != FREE)
+            {
                 let mut at = doubled.home(Hash(hash));
                 while usize::from(used[at]) == SLOTS {
                     at = (at + 1) & (used.len() - 1);

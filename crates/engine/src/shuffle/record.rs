@@ -23,10 +23,14 @@ impl Span {
     #[inline(always)]
     pub fn at(block: &[u8], at: usize) -> Option<Self> {
         let (start, key_len, value_len) = match *block.get(at..)? {
-            [key_len, value_len, ..] if key_len != WIDE => (at + NARROW_HEADER, key_len.into(), value_len.into()),
-            [_, _, a, b, c, d, e, f, g, h, ..] => {
-                (at + WIDE_HEADER, u32::from_le_bytes([a, b, c, d]) as usize, u32::from_le_bytes([e, f, g, h]) as usize)
+            [key_len, value_len, ..] if key_len != WIDE => {
+                (at + NARROW_HEADER, key_len.into(), value_len.into())
             }
+            [_, _, a, b, c, d, e, f, g, h, ..] => (
+                at + WIDE_HEADER,
+                u32::from_le_bytes([a, b, c, d]) as usize,
+                u32::from_le_bytes([e, f, g, h]) as usize,
+            ),
             _ => return None,
         };
         let span = Self { key: start..start + key_len, end: start + key_len + value_len };

@@ -59,7 +59,10 @@ impl Run {
             records.resize(if len <= self.largest_block { len } else { 0 }, 0);
             self.file.read(self.file_start + past_memory + HEADER_BYTES as u64, records)?;
             if records.is_empty() || crc32fast::hash(records) != word(&header[4..]) {
-                return Err(self.file.scratch.error("read", "its checksum is wrong, so the disk may be failing"));
+                return Err(self
+                    .file
+                    .scratch
+                    .error("read", "its checksum is wrong, so the disk may be failing"));
             }
         } else {
             let block = &self.memory[offset as usize..];

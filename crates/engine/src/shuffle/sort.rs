@@ -102,7 +102,9 @@ fn write_in_order(records: &impl Records, items: &mut [Item], run: &mut RunWrite
         if window.end < range.end {
             pending.push((window.end..range.end, level));
         }
-        if len > 2 * WINDOW && let Some(next) = level.next(items[window.start]) {
+        if len > 2 * WINDOW
+            && let Some(next) = level.next(items[window.start])
+        {
             sort_on(next, records, &mut items[window.clone()]);
             pending.push((window, next));
             continue;
@@ -125,7 +127,12 @@ fn next_window(items: &[Item]) -> usize {
     if tie_start == 0 { tie_end } else { tie_start }
 }
 
-fn break_ties(records: &impl Records, items: &mut [Item], level: Level, pending: &mut Vec<(Range<usize>, Level)>) {
+fn break_ties(
+    records: &impl Records,
+    items: &mut [Item],
+    level: Level,
+    pending: &mut Vec<(Range<usize>, Level)>,
+) {
     pending.push((0..items.len(), level));
     while let Some((range, level)) = pending.pop() {
         let mut start = range.start;

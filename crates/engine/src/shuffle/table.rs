@@ -99,7 +99,8 @@ impl<V: Value> Records for Contents<V> {
             // For a short key this is a meaningless address, which costs less than a branch.
             let is_long = entry.key.0[15] == 0xFF;
             let offset = u128::from_le_bytes(entry.key.0) as usize;
-            let start = self.long_keys.as_ptr().wrapping_add(std::hint::select_unpredictable(is_long, offset, 0));
+            let start =
+                self.long_keys.as_ptr().wrapping_add(std::hint::select_unpredictable(is_long, offset, 0));
             prefetch(start);
             prefetch(start.wrapping_add(48));
         }
@@ -141,7 +142,10 @@ impl<K: Key, V: Value, F: Fn(&mut V, V) -> Result> Table<K, V, F> {
 
     fn absorb_short(&mut self, batch: &mut Batch<V>) -> Result {
         let found = &mut [Default::default(); MAX_PAIRS][..batch.short.len()];
-        self.look_up(batch.short.iter().map(|(key, _)| self.hasher.hash_one(u128::from_le_bytes(key.0))), found);
+        self.look_up(
+            batch.short.iter().map(|(key, _)| self.hasher.hash_one(u128::from_le_bytes(key.0))),
+            found,
+        );
         let (entries, combine) = (&mut self.contents.entries, &*self.combine);
         for ((key, value), &(hash, guess)) in batch.short.drain(..).zip(&*found) {
             let entry = match entries.get_mut(guess as usize) {

@@ -15,7 +15,8 @@ type Grouped = Vec<(Vec<u8>, Vec<u64>)>;
 /// Keys around every length at which the code changes course, with shared prefixes and zeros.
 fn random_pairs(rng: &mut Rng) -> Pairs {
     let count = rng.choice([0, 1, 40, 3000, 12_000]).unwrap();
-    let prefixes = [0, 1, 9, 10, 14, 15, 21, 253, 600].map(|len| vec![rng.choice([0, b'p', 255]).unwrap(); len]);
+    let prefixes =
+        [0, 1, 9, 10, 14, 15, 21, 253, 600].map(|len| vec![rng.choice([0, b'p', 255]).unwrap(); len]);
     let (prefix_count, suffix_len) = (rng.usize(1..=prefixes.len()), rng.usize(1..8));
     let first_prefix = rng.usize(..=prefixes.len() - prefix_count);
     let pair = |_| {
@@ -48,7 +49,8 @@ fn read(shuffle: &Shuffle, runs: &[Run], ranges: &[KeyRange]) -> Result<Grouped>
     for range in ranges {
         let mut groups = shuffle.groups(runs, range)?;
         while groups.next_key()? {
-            let values = std::iter::from_fn(|| groups.next_value(value::decode).transpose()).collect::<Result<_>>()?;
+            let values =
+                std::iter::from_fn(|| groups.next_value(value::decode).transpose()).collect::<Result<_>>()?;
             grouped.push((groups.key().to_vec(), values));
         }
     }
@@ -64,7 +66,9 @@ fn expected(pairs: &Pairs) -> Grouped {
 
 #[test]
 fn buffers_and_tables_group_as_a_map_does_under_any_budget() {
-    let sums = |grouped: Grouped| Vec::from_iter(grouped.into_iter().map(|(key, all)| (key, all.iter().sum::<u64>())));
+    let sums = |grouped: Grouped| {
+        Vec::from_iter(grouped.into_iter().map(|(key, all)| (key, all.iter().sum::<u64>())))
+    };
     for seed in 0..150 {
         let mut rng = Rng::with_seed(seed);
         let pairs = random_pairs(&mut rng);

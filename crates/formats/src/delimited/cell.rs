@@ -57,7 +57,9 @@ impl<'a> Cell<'a> {
     #[cold]
     fn is_not(self, expected: &str) -> Problem {
         match self.raw.trim() {
-            "" => de::Error::custom(format_args!("it is empty, but must be {expected}; an `Option` allows that")),
+            "" => de::Error::custom(format_args!(
+                "it is empty, but must be {expected}; an `Option` allows that"
+            )),
             _ => de::Error::custom(format_args!("{} is not {expected}", excerpt(&self.text()))),
         }
     }
@@ -67,7 +69,10 @@ impl<'a> Cell<'a> {
         let text = self.text();
         let mut json = serde_json::Deserializer::from_reader(text.as_bytes());
         read(&mut json).and_then(|value| json.end().map(|()| value)).map_err(|error| {
-            de::Error::custom(format_args!("{} is not the JSON that this field needs: {error}", excerpt(&text)))
+            de::Error::custom(format_args!(
+                "{} is not the JSON that this field needs: {error}",
+                excerpt(&text)
+            ))
         })
     }
 }
@@ -165,7 +170,11 @@ impl<'de> de::Deserializer<'de> for Cell<'_> {
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        if self.is_null() && self.marking != Marking::Blank { visitor.visit_unit() } else { self.deserialize_str(visitor) }
+        if self.is_null() && self.marking != Marking::Blank {
+            visitor.visit_unit()
+        } else {
+            self.deserialize_str(visitor)
+        }
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {

@@ -38,23 +38,32 @@ impl Table {
             Binding::Selection(columns) => Some(columns.as_slice()),
         };
         let mut row = Row { cells, selection, taken: 0 };
-        let record = T::deserialize(Whole { row: &mut row, table: self }).map_err(|problem| self.explain(&problem, cells))?;
+        let record = T::deserialize(Whole { row: &mut row, table: self })
+            .map_err(|problem| self.explain(&problem, cells))?;
         // A trailing delimiter makes an empty last field, which nobody meant.
         let is_used_up = row.taken >= row.len() || selection.is_none() && all_empty(&cells[row.taken..]);
-        if is_used_up { Ok(record) } else { Err(self.wrong_count(row.len(), &format!("the job reads {}", row.taken))) }
+        if is_used_up {
+            Ok(record)
+        } else {
+            Err(self.wrong_count(row.len(), &format!("the job reads {}", row.taken)))
+        }
     }
 
     fn is_blank(&self, cells: &[Cell<'_>]) -> bool {
         // Without quotes, a lone tab is how two empty strings are written.
-        matches!(cells, [Cell { marking: Marking::Text, .. }]) || cells.iter().all(|cell| cell.marking == Marking::Bare)
+        matches!(cells, [Cell { marking: Marking::Text, .. }])
+            || cells.iter().all(|cell| cell.marking == Marking::Bare)
     }
 
     /// Bare delimiters are how a record of nothing but NULLs is written, and how a spreadsheet
     /// writes an empty row. The type tells which.
     #[cold]
     fn decode_blank<T: DeserializeOwned>(&self, len: usize) -> Option<T> {
-        let may_be_record = self.dialect.has_quotes && self.shape != Shape::Ignored && self.width.is_none_or(|width| len == width);
-        may_be_record.then(|| self.decode_cells(&vec![Cell { raw: "", marking: Marking::Blank }; len]).ok())?
+        let may_be_record = self.dialect.has_quotes
+            && self.shape != Shape::Ignored
+            && self.width.is_none_or(|width| len == width);
+        may_be_record
+            .then(|| self.decode_cells(&vec![Cell { raw: "", marking: Marking::Blank }; len]).ok())?
     }
 
     fn check_width(&self, cells: &[Cell<'_>]) -> Result {
@@ -87,7 +96,10 @@ impl Table {
             Fault::Value { column: None, .. } => Error::record(problem),
             Fault::Value { column: Some(at), .. } => match self.names.get(at) {
                 Some(name) => Error::record(format!("column `{name}`: {problem}")),
-                None => Error::record(format!("column {}: {problem}. If this line is a header, add `?header=true`", at + 1)),
+                None => Error::record(format!(
+                    "column {}: {problem}. If this line is a header, add `?header=true`",
+                    at + 1
+                )),
             },
         }
     }
@@ -180,7 +192,12 @@ impl<'de> Deserializer<'de> for &mut Row<'_> {
     }
 
     #[inline]
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Problem> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Problem> {
         visitor.visit_seq(Cells(self))
     }
 }
@@ -197,7 +214,11 @@ impl<'a, 'b> Whole<'a, 'b> {
         read(self.row)
     }
 
-    fn by_name<'de, V: Visitor<'de>>(self, columns: &[(String, usize)], visitor: V) -> Result<V::Value, Problem> {
+    fn by_name<'de, V: Visitor<'de>>(
+        self,
+        columns: &[(String, usize)],
+        visitor: V,
+    ) -> Result<V::Value, Problem> {
         self.row.taken = self.row.len();
         visitor.visit_map(Named { cells: self.row.cells, columns: columns.iter(), current: 0 })
     }
@@ -210,7 +231,12 @@ impl<'de> Deserializer<'de> for Whole<'_, '_> {
     pass_on!(as_member: deserialize_tuple(len: usize));
 
     #[inline]
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Problem> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Problem> {
         match &self.table.binding {
             Binding::Names(columns) => self.by_name(columns, visitor),
             _ => visitor.visit_seq(Cells(self.row)),
@@ -253,7 +279,11 @@ impl<'de> de::SeqAccess<'de> for Cells<'_, '_> {
 
     #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Problem> {
-        if self.0.taken >= self.0.len() { Ok(None) } else { self.0.take(|cell| seed.deserialize(cell)).map(Some) }
+        if self.0.taken >= self.0.len() {
+            Ok(None)
+        } else {
+            self.0.take(|cell| seed.deserialize(cell)).map(Some)
+        }
     }
 }
 

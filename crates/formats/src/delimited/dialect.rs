@@ -21,7 +21,9 @@ impl Dialect {
         loop {
             let quote = self.opening_quote(text, at);
             let unquoted = &text[..quote.unwrap_or(text.len())];
-            if unquoted.len() > from && let Some(next) = lines::next_line(unquoted, at.max(from)) {
+            if unquoted.len() > from
+                && let Some(next) = lines::next_line(unquoted, at.max(from))
+            {
                 return Some(next);
             }
             at = closing_quote(text, quote? + 1)? + 1;
@@ -34,7 +36,8 @@ impl Dialect {
             return starts;
         }
         let ends = |in_quotes: bool| {
-            let mut field = if in_quotes { Some(0) } else { self.opening_quote(text, 0).map(|quote| quote + 1) };
+            let mut field =
+                if in_quotes { Some(0) } else { self.opening_quote(text, 0).map(|quote| quote + 1) };
             while let Some(closing) = field.and_then(|start| closing_quote(text, start)) {
                 field = self.opening_quote(text, closing + 1).map(|quote| quote + 1);
             }

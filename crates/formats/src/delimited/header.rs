@@ -66,12 +66,16 @@ impl Table {
         let has_header = named.is_some() || format.has_header();
 
         let dialect = row.map_or(dialects[0], |row| row.dialect);
-        let mut table = Self { dialect, shape, has_header, names: Vec::new(), width: None, binding: Binding::Positions };
+        let mut table =
+            Self { dialect, shape, has_header, names: Vec::new(), width: None, binding: Binding::Positions };
         let Some(row) = row else { return Ok((table, top)) };
         if has_header {
             table.dialect.is_padded = is_padded(&head[row.start..row.end], dialect);
             let padded = top_rows(&head[..row.end], row.start, table.dialect).pop();
-            table.name_columns(&padded.as_ref().unwrap_or(row).cells, named.is_some() || options.skip.is_some())
+            table.name_columns(
+                &padded.as_ref().unwrap_or(row).cells,
+                named.is_some() || options.skip.is_some(),
+            )
         } else {
             options.columns.as_ref().map_or(Ok(()), |names| table.name_columns(names, true))
         }
@@ -98,7 +102,11 @@ impl Table {
     fn bind(&mut self, columns: Option<&[String]>) -> Result {
         if self.names.is_empty() {
             let needs_names = self.shape == Shape::Map;
-            return if needs_names { Err(Error::record("add `?header=true` or `?columns=` to name the columns")) } else { Ok(()) };
+            return if needs_names {
+                Err(Error::record("add `?header=true` or `?columns=` to name the columns"))
+            } else {
+                Ok(())
+            };
         }
         let selected: Vec<usize> = match columns.filter(|_| self.has_header) {
             Some(columns) => columns.iter().map(|name| self.require(name)).collect::<Result<_>>()?,
@@ -131,8 +139,10 @@ impl Table {
         for field in fields {
             // An alias that differs from its field only in spelling finds the same column again.
             let is_taken = |column: &usize| found.iter().any(|(_, taken)| taken == column);
-            let is_anothers = |column: &usize| self.names[*column] != *field && fields.contains(&&*self.names[*column]);
-            let column = self.find(field)?.filter(|at| selected.contains(at) && !is_taken(at) && !is_anothers(at));
+            let is_anothers =
+                |column: &usize| self.names[*column] != *field && fields.contains(&&*self.names[*column]);
+            let column =
+                self.find(field)?.filter(|at| selected.contains(at) && !is_taken(at) && !is_anothers(at));
             found.extend(column.map(|column| ((*field).to_owned(), column)));
         }
         if found.is_empty() && !fields.is_empty() {
@@ -144,18 +154,24 @@ impl Table {
         }
         // With a column for every field, rows need no names, which is faster.
         let is_complete = found.len() == fields.len();
-        Ok(if is_complete { Binding::Selection(found.iter().map(|(_, at)| *at).collect()) } else { Binding::Names(found) })
+        Ok(if is_complete {
+            Binding::Selection(found.iter().map(|(_, at)| *at).collect())
+        } else {
+            Binding::Names(found)
+        })
     }
 
     fn require(&self, name: &str) -> Result<usize> {
         let names: Vec<_> = self.names.iter().map(String::as_str).collect();
-        self.find(name)?.ok_or_else(|| Error::record(format!("there is no column `{name}`; {}", nearest(name, &names))))
+        self.find(name)?
+            .ok_or_else(|| Error::record(format!("there is no column `{name}`; {}", nearest(name, &names))))
     }
 
     /// The column called `name`, or else the one that differs only in letter case and spacing.
     fn find(&self, name: &str) -> Result<Option<usize>> {
         let is_exact = self.names.iter().any(|column| column == name);
-        let is_match = |at: &usize| if is_exact { self.names[*at] == name } else { same_name(&self.names[*at], name) };
+        let is_match =
+            |at: &usize| if is_exact { self.names[*at] == name } else { same_name(&self.names[*at], name) };
         let mut matches = (0..self.names.len()).filter(is_match);
         let first = matches.next();
         if matches.next().is_some() { Err(ambiguous(name)) } else { Ok(first) }
@@ -163,12 +179,16 @@ impl Table {
 }
 
 fn ambiguous(name: &str) -> Error {
-    Error::record(format!("the header has two columns called `{name}`; rename one, or read the rows as tuples"))
+    Error::record(format!(
+        "the header has two columns called `{name}`; rename one, or read the rows as tuples"
+    ))
 }
 
 pub fn same_name(a: &str, b: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|letter| !letter.is_whitespace() && !"_-".contains(*letter)).flat_map(char::to_lowercase)
+        name.chars()
+            .filter(|letter| !letter.is_whitespace() && !"_-".contains(*letter))
+            .flat_map(char::to_lowercase)
     }
     letters(a).eq(letters(b))
 }
@@ -208,7 +228,13 @@ fn top_rows(head: &str, top: usize, dialect: Dialect) -> Vec<Candidate> {
             _ => break,
         };
         if cells.iter().any(|cell| !cell.trim().is_empty()) {
-            found.push(Candidate { dialect, start, end: top + rows.offset(), cells, is_first: found.is_empty() });
+            found.push(Candidate {
+                dialect,
+                start,
+                end: top + rows.offset(),
+                cells,
+                is_first: found.is_empty(),
+            });
         }
     }
     found
@@ -248,5 +274,7 @@ fn first_row<'a>(candidates: &'a [Candidate], format: &FileFormat) -> Option<&'a
 
 fn is_padded(header: &str, dialect: Dialect) -> bool {
     let mut after_delimiters = header.as_bytes().split(|&byte| byte == dialect.delimiter).skip(1).peekable();
-    dialect.delimiter != b' ' && after_delimiters.peek().is_some() && after_delimiters.all(|name| name.starts_with(b" "))
+    dialect.delimiter != b' '
+        && after_delimiters.peek().is_some()
+        && after_delimiters.all(|name| name.starts_with(b" "))
 }

@@ -22,7 +22,12 @@ impl RowWriter {
     pub fn new(format: &FileFormat) -> Self {
         let delimiter = format.options.delimiter.unwrap_or(format.usual_delimiter());
         let dialect = Dialect { delimiter, has_quotes: format.format != Format::Text, is_padded: false };
-        Self { dialect, has_header: format.has_header(), given_names: format.options.columns.clone(), names: None }
+        Self {
+            dialect,
+            has_header: format.has_header(),
+            given_names: format.options.columns.clone(),
+            names: None,
+        }
     }
 
     /// Appends `record`, without a line end.
@@ -38,7 +43,9 @@ impl RowWriter {
         }
         let columns = self.given_names.as_ref().unwrap_or(names).len();
         if cells != columns && (self.has_header || self.given_names.is_some()) {
-            return Err(Error::record(format!("a record has {cells} fields, but the output has {columns} columns")));
+            return Err(Error::record(format!(
+                "a record has {cells} fields, but the output has {columns} columns"
+            )));
         }
         Ok(())
     }
@@ -58,8 +65,12 @@ impl RowWriter {
             names.len() == table.names.len() && names.iter().zip(&table.names).all(|(a, b)| same_name(a, b));
         if self.dialect.has_quotes && table.dialect.delimiter != self.dialect.delimiter {
             Some(format!("its delimiter differs; add `?delimiter={}`", table.dialect.delimiter_name()))
-        } else if self.has_header && !has_same_names {
-            Some(format!("its columns are {}, and the job's are {}", table.names.join(", "), names.join(", ")))
+        } else if !names.is_empty() && !has_same_names {
+            Some(format!(
+                "its columns are {}, and the job's are {}",
+                table.names.join(", "),
+                names.join(", ")
+            ))
         } else {
             None
         }
@@ -147,7 +158,8 @@ impl Row<'_> {
             Level::Record => ([b'\n'; 2], false),
             level => ([delimiter; 2], level == Level::Optional && text == TEXT_NULL),
         };
-        if is_ambiguous || quern_core::scan::contains(text.as_bytes(), [b'\n', b'\r', special[0], special[1]]) {
+        if is_ambiguous || quern_core::scan::contains(text.as_bytes(), [b'\n', b'\r', special[0], special[1]])
+        {
             return self.quoted(text);
         }
         self.bare(text)
@@ -270,11 +282,23 @@ impl ser::Serializer for &mut Row<'_> {
         Err(Stop::NeedsJson)
     }
 
-    fn serialize_tuple_variant(self, _: &str, _: u32, _: &str, _: usize) -> Result<Impossible<(), Stop>, Stop> {
+    fn serialize_tuple_variant(
+        self,
+        _: &str,
+        _: u32,
+        _: &str,
+        _: usize,
+    ) -> Result<Impossible<(), Stop>, Stop> {
         Err(Stop::NeedsJson)
     }
 
-    fn serialize_struct_variant(self, _: &str, _: u32, _: &str, _: usize) -> Result<Impossible<(), Stop>, Stop> {
+    fn serialize_struct_variant(
+        self,
+        _: &str,
+        _: u32,
+        _: &str,
+        _: usize,
+    ) -> Result<Impossible<(), Stop>, Stop> {
         Err(Stop::NeedsJson)
     }
 }

@@ -1,0 +1,170 @@
+//! An output that is a directory of parts and `_SUCCESS`, as Hadoop writes it.
+//!
+//! A new directory appears by one rename. Into one that exists, files are moved one by one:
+//! `_SUCCESS` leaves first and arrives last, and a journal lets the next job undo a commit that was
+//! cut short. Until then quern refuses to read the directory.
+
+use std::collections::HashSet;
+use std::io::Read;
+
+use quern_core::fs::{FileSystem, Kind, join};
+use quern_core::store::{Mode, Part};
+use quern_core::{Error, Result};
+use quern_formats::{FileFormat, Preamble};
+
+use crate::Location;
+use crate::listing::is_hidden;
+use crate::parts::{self, Chunks, Destination, Written};
+use crate::staging::{self, Staging};
+
+const SUCCESS: &str = "_SUCCESS";
+// In staging: the files to come, the files that made way, and the names of all files to come.
+const NEW: &str = "new";
+const OLD: &str = "old";
+const JOURNAL: &str = "journal";
+
+pub struct Directory {
+    location: Location,
+    suffix: String,
+    mode: Mode,
+    exists: bool,
+    staging: Staging,
+}
+
+/// Whether some but not all of a job's files have been moved into `directory`.
+pub fn is_half_committed(fs: &dyn FileSystem, directory: &str) -> Result<bool> {
+    let exists = |name: &str| Ok(fs.kind(&join(&join(directory, staging::INSIDE), name))?.is_some());
+    exists(JOURNAL).and_then(|has_journal| Ok(has_journal && exists(&join(NEW, SUCCESS))?))
+}
+
+impl Directory {
+    pub fn new(location: Location, format: &FileFormat, mode: Mode, exists: bool) -> Self {
+        let staging = if exists { Staging::inside } else { Staging::beside }(&location.fs, &location.path);
+        Self { location, suffix: format.part_suffix(), mode, exists, staging }
+    }
+
+    fn names_in(&self, directory: &str) -> Result<Vec<String>> {
+        Ok(self.location.fs.list(directory)?.into_iter().map(|(name, _)| name).collect())
+    }
+
+    /// The names of the data that is there. Fails if the mode does not allow for them.
+    fn existing_data(&self) -> Result<Vec<String>> {
+        let Location { fs, path, .. } = &self.location;
+        let mut entries = if self.exists { fs.list(path)? } else { Vec::new() };
+        entries.retain(|(name, _)| !is_hidden(name));
+        let stranger =
+            entries.iter().find(|(name, kind)| !name.starts_with("part-") || *kind == Kind::Directory);
+        match (self.mode, stranger) {
+            (Mode::Create, _) if !entries.is_empty() => Err(parts::not_empty(&fs.display(path))),
+            // A slip of the finger must not empty somebody's home directory.
+            (Mode::Overwrite, Some((name, _))) => Err(Error::new(format!(
+                "{} holds `{name}`, which is no job's part file, so it is not overwritten; empty it yourself",
+                fs.display(path)
+            ))),
+            _ => Ok(entries.into_iter().map(|(name, _)| name).collect()),
+        }
+    }
+
+    fn move_all(&self, names: &[String], from: &str, to: &str) -> Result {
+        names.iter().try_for_each(|name| self.location.fs.rename(&join(from, name), &join(to, name)))
+    }
+
+    fn commit_into_existing(&self) -> Result {
+        let (fs, path) = (&self.location.fs, &self.location.path);
+        let data = self.existing_data()?;
+        let mut replaced: HashSet<_> = data.into_iter().filter(|_| self.mode == Mode::Overwrite).collect();
+        replaced.insert(SUCCESS.to_owned());
+        // With the checksum files that Hadoop keeps beside local ones.
+        let is_replaced = |name: &String| {
+            replaced
+                .contains(name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name))
+        };
+        let mut leaving: Vec<_> = self.names_in(path)?.into_iter().filter(is_replaced).collect();
+        leaving.sort_by_key(|name| name != SUCCESS);
+        let mut arriving = self.names_in(&self.staging.path(NEW))?;
+        arriving.sort_by_key(|name| name == SUCCESS);
+
+        fs.make_directory(&self.staging.path(OLD))?;
+        fs.rename(
+            &self.staging.write("journal.draft", arriving.join("\n").as_bytes())?,
+            &self.staging.path(JOURNAL),
+        )?;
+        self.move_all(&leaving, path, &self.staging.path(OLD))?;
+        self.move_all(&arriving, &self.staging.path(NEW), path)
+    }
+
+    /// Undoes a commit that was cut short. If this is cut short too, it can run again.
+    fn roll_back(&self) -> Result {
+        let (fs, path) = (&self.location.fs, &self.location.path);
+        if !self.exists || !is_half_committed(&**fs, path)? {
+            return Ok(());
+        }
+        let (journal, mut arriving) = (self.staging.path(JOURNAL), String::new());
+        fs.open(&journal, 0)?
+            .read_to_string(&mut arriving)
+            .map_err(|error| Error::io("read", &journal, error))?;
+        let waiting: HashSet<_> = self.names_in(&self.staging.path(NEW))?.into_iter().collect();
+        let arrived: Vec<_> =
+            arriving.lines().filter(|name| !waiting.contains(*name)).map(str::to_owned).collect();
+        self.move_all(&arrived, path, &self.staging.path(NEW))?;
+        let mut returning = self.names_in(&self.staging.path(OLD))?;
+        returning.sort_by_key(|name| name == SUCCESS);
+        self.move_all(&returning, &self.staging.path(OLD), path)?;
+        fs.remove(&journal)
+    }
+}
+
+impl Destination for Directory {
+    fn begin(&self) -> Result {
+        self.staging.claim(|| self.roll_back(), || self.existing_data().map(drop))
+    }
+
+    fn start_part(&self, part: Part, preamble: &Preamble) -> Result<Box<dyn Chunks>> {
+        self.staging.start_part(part, preamble)
+    }
+
+    fn prepare(&self, mut parts: Vec<(Part, Option<Written>)>, preamble: &Preamble) -> Result {
+        let fs = &self.location.fs;
+        let existing = self.existing_data()?;
+        let kept = existing.iter().filter(|_| self.mode == Mode::Append);
+        let first_number = kept.filter_map(|name| part_number(name)).max().map_or(0, |last| last + 1);
+        let letter = if parts.iter().any(|(part, _)| part.shuffled) { 'r' } else { 'm' };
+        // Every partition has a file, as in Hadoop. Splits are quern's own business.
+        parts.retain(|(part, written)| part.shuffled || written.is_some());
+        let mut files: Vec<_> = parts.into_iter().map(|(_, written)| written).collect();
+        files.extend(files.is_empty().then_some(None));
+        let digits = (first_number + files.len() as u64 - 1).to_string().len().max(5);
+
+        fs.make_directory(&self.staging.path(NEW))?;
+        for (number, written) in (first_number..).zip(files) {
+            let name = join(NEW, &format!("part-{letter}-{number:0digits$}{}", self.suffix));
+            match written {
+                Some(written) => fs.rename(&self.staging.path_of(&written)?, &self.staging.path(&name))?,
+                None => drop(self.staging.write(&name, &preamble.bytes)?),
+            }
+            // A power failure must not take both the old data and the new.
+            if self.mode == Mode::Overwrite && !existing.is_empty() {
+                fs.sync(&self.staging.path(&name))?;
+            }
+        }
+        self.staging.write(&join(NEW, SUCCESS), &[]).map(drop)
+    }
+
+    fn commit(&self) -> Result {
+        match self.exists {
+            true => self.commit_into_existing(),
+            false => self.location.fs.rename(&self.staging.path(NEW), &self.location.path),
+        }
+        .map(|()| self.staging.release())
+    }
+
+    fn abort(&self) -> Result {
+        self.roll_back().and_then(|()| self.staging.abandon())
+    }
+}
+
+/// The number in `part-00007` or `part-r-00007.csv`.
+fn part_number(name: &str) -> Option<u64> {
+    let digits = name.strip_prefix("part-")?.trim_start_matches(['r', 'm', '-']);
+    digits.split(|letter: char| !letter.is_ascii_digit()).next()?.parse::<u32>().ok().map(u64::from)
+}

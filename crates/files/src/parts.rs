@@ -1,0 +1,55 @@
+//! What the three kinds of output have in common.
+
+use quern_core::store::Part;
+use quern_core::{Error, Result};
+use quern_formats::Preamble;
+use serde::{Deserialize, Serialize};
+
+/// A kind of output. The steps are those of [`quern_core::store::Commit`].
+pub trait Destination: Send + Sync {
+    fn begin(&self) -> Result;
+
+    fn start_part(&self, part: Part, preamble: &Preamble) -> Result<Box<dyn Chunks>>;
+
+    /// `parts` are in order, and `None` where they have no records. `preamble` starts a new file.
+    fn prepare(&self, parts: Vec<(Part, Option<Written>)>, preamble: &Preamble) -> Result;
+
+    fn commit(&self) -> Result;
+
+    fn abort(&self) -> Result;
+}
+
+/// Takes the bytes of a part.
+pub trait Chunks {
+    fn write(&mut self, chunk: &[u8]) -> Result;
+
+    /// Returns where the part is, in a form that its destination understands.
+    fn close(self: Box<Self>) -> Result<Vec<u8>>;
+}
+
+/// The detail of a receipt.
+#[derive(Serialize, Deserialize)]
+pub struct Written {
+    pub place: Vec<u8>,
+    pub preamble: Preamble,
+}
+
+/// The parts that have records, for an output that puts them all under one `preamble`.
+pub fn under_one_header(parts: Vec<(Part, Option<Written>)>, preamble: &Preamble) -> Result<Vec<Written>> {
+    let parts: Vec<_> = parts.into_iter().filter_map(|(_, written)| written).collect();
+    match parts.iter().find(|part| part.preamble != *preamble) {
+        Some(odd) => Err(Error::new(format!(
+            "some records have the columns {} and others {}; give all the same, or write .jsonl",
+            preamble.columns.join(", "),
+            odd.preamble.columns.join(", ")
+        ))),
+        None => Ok(parts),
+    }
+}
+
+/// The error for an output that holds data, under the default mode.
+pub fn not_empty(name: &str) -> Error {
+    Error::new(format!(
+        "{name} already holds data; choose another output, or add --mode overwrite or --mode append"
+    ))
+}

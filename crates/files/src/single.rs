@@ -1,0 +1,89 @@
+//! An output that is one file. The parts are joined in staging, and one rename shows them.
+
+use quern_core::Result;
+use quern_core::fs::Kind;
+use quern_core::store::{Mode, Part, Resources};
+use quern_formats::{Encoder, FileFormat, Input, Preamble, Shape};
+
+use crate::Location;
+use crate::parts::{self, Chunks, Destination, Written};
+use crate::staging::Staging;
+
+const JOINED: &str = "joined";
+
+pub struct SingleFile {
+    location: Location,
+    format: FileFormat,
+    mode: Mode,
+    max_record_bytes: usize,
+    staging: Staging,
+}
+
+impl SingleFile {
+    pub fn new(location: Location, format: &FileFormat, mode: Mode, resources: &Resources) -> Self {
+        let staging = Staging::beside(&location.fs, &location.path);
+        Self { location, format: format.clone(), mode, max_record_bytes: resources.max_record_bytes, staging }
+    }
+
+    /// Whether there is data, which is an error under the default mode.
+    fn has_data(&self) -> Result<bool> {
+        let Location { fs, path, .. } = &self.location;
+        match fs.kind(path)? {
+            None | Some(Kind::File(0)) => Ok(false),
+            _ if self.mode == Mode::Create => Err(parts::not_empty(&fs.display(path))),
+            _ => Ok(true),
+        }
+    }
+
+    fn copy_for_appending(&self, preamble: &Preamble) -> Result {
+        let Location { fs, path, .. } = &self.location;
+        let existing = self.location.input(path, Shape::Ignored, self.max_record_bytes)?;
+        let existing = Input { format: self.format.for_reading_back(), ..existing };
+        let between = Encoder::new(&self.format)?.continuation(existing, preamble)?;
+        let joined = self.staging.write(JOINED, &[])?;
+        fs.concatenate(&joined, path, 0)?;
+        fs.concatenate(&joined, &self.staging.write("between", &between)?, 0)
+    }
+}
+
+impl Destination for SingleFile {
+    fn begin(&self) -> Result {
+        self.staging.claim(|| Ok(()), || self.has_data().map(drop))
+    }
+
+    fn start_part(&self, part: Part, preamble: &Preamble) -> Result<Box<dyn Chunks>> {
+        self.staging.start_part(part, preamble)
+    }
+
+    fn prepare(&self, parts: Vec<(Part, Option<Written>)>, preamble: &Preamble) -> Result {
+        let (fs, joined) = (&self.location.fs, self.staging.path(JOINED));
+        let mut parts = parts::under_one_header(parts, preamble)?.into_iter();
+        let has_data = self.has_data()?;
+        if has_data && self.mode == Mode::Append {
+            self.copy_for_appending(preamble)?;
+        } else if let Some(first) = parts.next() {
+            fs.rename(&self.staging.path_of(&first)?, &joined)?;
+        } else {
+            self.staging.write(JOINED, &preamble.bytes)?;
+        }
+        for part in parts {
+            let path = self.staging.path_of(&part)?;
+            fs.concatenate(&joined, &path, preamble.bytes.len() as u64)?;
+            fs.remove(&path)?;
+        }
+        // A power failure must not take both the old data and the new.
+        if has_data { fs.sync(&joined) } else { Ok(()) }
+    }
+
+    fn commit(&self) -> Result {
+        self.has_data()?;
+        self.location
+            .fs
+            .rename(&self.staging.path(JOINED), &self.location.path)
+            .map(|()| self.staging.release())
+    }
+
+    fn abort(&self) -> Result {
+        self.staging.abandon()
+    }
+}

@@ -1,0 +1,140 @@
+//! Records into parts. What becomes of the parts depends on the kind of output.
+
+use std::sync::Arc;
+
+use quern_core::fs::Kind;
+use quern_core::store::{Commit, Mode, Part, PartWriter, Push, Receipt, Resources, Sink, Volume};
+use quern_core::{Error, Result, value};
+use quern_formats::{Encoder, FileFormat, FileOptions, Preamble};
+use serde::Serialize;
+
+use crate::Location;
+use crate::directory::Directory;
+use crate::parts::{Chunks, Destination, Written};
+use crate::single::SingleFile;
+use crate::stream::Stream;
+
+/// The output at `location`: a stream, one file if the name has a known extension, or else a
+/// directory of parts.
+pub fn open_sink<T: Serialize + ?Sized>(
+    location: Location,
+    mode: Mode,
+    resources: &Resources,
+) -> Result<Arc<dyn Sink<T>>> {
+    Ok(Arc::new(FileSink::new(location, mode, resources)?))
+}
+
+struct FileSink {
+    format: FileFormat,
+    destination: Arc<dyn Destination>,
+}
+
+impl FileSink {
+    fn new(mut location: Location, mode: Mode, resources: &Resources) -> Result<Self> {
+        let (fs, path) = (&location.fs, &location.path);
+        if mode == Mode::Upsert {
+            return Err(Error::new(format!(
+                "{path}: files have no keys to upsert by; use --mode append or overwrite"
+            )));
+        }
+        let format = location.options.for_file(path)?;
+        Encoder::new(&format)?;
+        let kind = fs.kind(path)?;
+        if kind == Some(Kind::Stream) {
+            let destination = Arc::new(Stream::new(location, resources));
+            return Ok(Self { format, destination });
+        }
+        let is_one_file = kind != Some(Kind::Directory) && FileOptions::has_known_extension(path);
+        if !is_one_file && kind.is_some_and(|kind| kind != Kind::Directory) {
+            return Err(Error::new(format!(
+                "{path} is a file, but an output without a known extension is a directory of parts; \
+                 remove it, or write to a name that ends in .txt, .csv, .tsv or .jsonl"
+            )));
+        }
+        location.path = fs.resolve(path)?;
+        let destination: Arc<dyn Destination> = match is_one_file {
+            true => Arc::new(SingleFile::new(location, &format, mode, resources)),
+            false => Arc::new(Directory::new(location, &format, mode, kind.is_some())),
+        };
+        Ok(Self { format, destination })
+    }
+}
+
+impl Commit for FileSink {
+    fn begin(&self) -> Result {
+        self.destination.begin()
+    }
+
+    fn prepare(&self, receipts: Vec<Receipt>) -> Result {
+        let decode = |receipt: Receipt| Ok((receipt.part, value::decode(&receipt.detail)?));
+        let parts = receipts.into_iter().map(decode).collect::<Result<Vec<_>>>()?;
+        // An empty file has the header of the others, or the one that the URL gives.
+        let preamble = match parts.iter().find_map(|(_, written): &(_, Option<Written>)| written.as_ref()) {
+            Some(written) => written.preamble.clone(),
+            None => Encoder::new(&self.format)?.preamble()?,
+        };
+        self.destination.prepare(parts, &preamble)
+    }
+
+    fn commit(&self) -> Result {
+        self.destination.commit()
+    }
+
+    fn abort(&self) -> Result {
+        self.destination.abort()
+    }
+}
+
+impl<T: Serialize + ?Sized> Sink<T> for FileSink {
+    fn writer(&self, part: Part) -> Result<Box<dyn PartWriter<T>>> {
+        let (encoder, destination) = (Encoder::new(&self.format)?, self.destination.clone());
+        Ok(Box::new(Writer { encoder, destination, part, started: None, volume: Volume::default() }))
+    }
+}
+
+struct Writer {
+    encoder: Encoder,
+    destination: Arc<dyn Destination>,
+    part: Part,
+    /// Not before there is a record, so that thousands of empty parts cost nothing.
+    started: Option<(Box<dyn Chunks>, Preamble)>,
+    volume: Volume,
+}
+
+impl Writer {
+    fn flush(&mut self) -> Result {
+        let (chunks, _) = match &mut self.started {
+            Some(started) => started,
+            None => {
+                let preamble = self.encoder.preamble()?;
+                self.started.insert((self.destination.start_part(self.part, &preamble)?, preamble))
+            }
+        };
+        self.encoder.flush(|chunk| {
+            self.volume.bytes += chunk.len() as u64;
+            chunks.write(chunk)
+        })
+    }
+
+    fn close(mut self) -> Result<Receipt> {
+        if self.volume.records > 0 {
+            self.flush()?;
+        }
+        let written =
+            self.started.map(|(chunks, preamble)| chunks.close().map(|place| Written { place, preamble }));
+        Ok(Receipt { part: self.part, volume: self.volume, detail: value::to_bytes(&written.transpose()?)? })
+    }
+}
+
+impl<T: Serialize + ?Sized> Push<T> for Writer {
+    fn push(&mut self, record: &T) -> Result {
+        self.volume.records += 1;
+        if self.encoder.push(record)? { self.flush() } else { Ok(()) }
+    }
+}
+
+impl<T: Serialize + ?Sized> PartWriter<T> for Writer {
+    fn finish(self: Box<Self>) -> Result<Receipt> {
+        self.close()
+    }
+}

@@ -1,0 +1,158 @@
+//! The hidden directory in which an output is made.
+//!
+//! Its name follows from the output's, and it holds a lock that ends with its process. So the next
+//! job can tell a running job from a killed one, and takes the place of the killed.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex};
+
+use quern_core::fs::{FileSystem, FileWriter, Kind, join, split};
+use quern_core::parallel::lock;
+use quern_core::store::Part;
+use quern_core::{Error, Result, value};
+use quern_formats::Preamble;
+
+use crate::parts::{Chunks, Written};
+
+/// Its name inside an output directory that exists.
+pub const INSIDE: &str = "_quern";
+const LOCK: &str = "lock";
+
+pub struct Staging {
+    fs: Arc<dyn FileSystem>,
+    output: String,
+    root: String,
+    claim: Mutex<Claim>,
+}
+
+#[derive(Default)]
+struct Claim {
+    lock: Option<Box<dyn Any + Send>>,
+    /// Directories above the output that this job made, outermost first.
+    parents: Vec<String>,
+}
+
+impl Staging {
+    pub fn beside(fs: &Arc<dyn FileSystem>, output: &str) -> Self {
+        let (directory, name) = split(output);
+        Self::at(fs, output, join(directory, &format!(".{name}.quern")))
+    }
+
+    /// For a directory that exists. It may be a mount point, and keeps its owner and permissions.
+    pub fn inside(fs: &Arc<dyn FileSystem>, output: &str) -> Self {
+        Self::at(fs, output, join(output, INSIDE))
+    }
+
+    fn at(fs: &Arc<dyn FileSystem>, output: &str, root: String) -> Self {
+        Self { fs: fs.clone(), output: output.to_owned(), root, claim: Mutex::default() }
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        join(&self.root, name)
+    }
+
+    /// Takes the directory, lets `recover` look at what a killed job left, clears that, and runs
+    /// `check`. After an error, nothing of this job remains.
+    pub fn claim(&self, recover: impl FnOnce() -> Result, check: impl FnOnce() -> Result) -> Result {
+        if let Err(error) = self.lock() {
+            self.remove_parents();
+            return Err(error);
+        }
+        // If recovery fails the directory must stay: it may hold the output's old data.
+        recover()?;
+        let leftovers = self.fs.list(&self.root)?.into_iter().filter(|(name, _)| name != LOCK);
+        let cleared = leftovers.into_iter().try_for_each(|(name, _)| self.fs.remove(&self.path(&name)));
+        cleared.and_then(|()| check()).or_else(|error| self.abandon().and(Err(error)))
+    }
+
+    fn lock(&self) -> Result {
+        let mut claim = lock(&self.claim);
+        let mut missing = Vec::new();
+        let mut parent = split(&self.root).0;
+        while !["", "/"].contains(&parent) && self.fs.kind(parent)? != Some(Kind::Directory) {
+            missing.push(parent);
+            parent = split(parent).0;
+        }
+        for parent in missing.into_iter().rev() {
+            self.fs.make_directory(parent)?;
+            claim.parents.push(parent.to_owned());
+        }
+        self.fs.make_private_directory(&self.root)?;
+        claim.lock = self.fs.lock(&self.path(LOCK))?;
+        match claim.lock {
+            Some(_) => Ok(()),
+            None => Err(Error::new(format!(
+                "{} is being written already, by a running job or as another output of this one",
+                self.fs.display(&self.output)
+            ))),
+        }
+    }
+
+    /// After a commit. If this fails the output is still right, and the next job cleans up.
+    pub fn release(&self) {
+        let _ = self.fs.remove(&self.root);
+        *lock(&self.claim) = Claim::default();
+    }
+
+    /// Removes all that this job made.
+    pub fn abandon(&self) -> Result {
+        // Tasks that still run may add a file while the directory is being emptied.
+        let removed = (0..100)
+            .fold(self.fs.remove(&self.root), |removed, _| removed.or_else(|_| self.fs.remove(&self.root)));
+        self.remove_parents();
+        removed
+    }
+
+    fn remove_parents(&self) {
+        for parent in std::mem::take(&mut *lock(&self.claim)).parents.iter().rev() {
+            // It stays if another job has put something in it.
+            let _ = self.fs.remove_empty_directory(parent);
+        }
+    }
+
+    /// Starts a file that no other attempt shares.
+    pub fn start_part(
+        &self,
+        Part { attempt, branch, .. }: Part,
+        preamble: &Preamble,
+    ) -> Result<Box<dyn Chunks>> {
+        let (task, number) = (attempt.task, attempt.number);
+        let name = format!("attempt-{:x}-{}-{}-{number}-{branch}", attempt.job, task.stage, task.index);
+        let mut file = self.create(name)?;
+        file.write(&preamble.bytes).map(|()| file as _)
+    }
+
+    /// Writes a small file whole.
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<String> {
+        let mut file = self.create(name.to_owned())?;
+        file.write(bytes)?;
+        file.close().map(|_| self.path(name))
+    }
+
+    /// The path of a part that [`Staging::start_part`] started.
+    pub fn path_of(&self, written: &Written) -> Result<String> {
+        Ok(self.path(&value::decode::<String>(&written.place)?))
+    }
+
+    fn create(&self, name: String) -> Result<Box<StagedFile>> {
+        let file = self.fs.create(&self.path(&name))?;
+        Ok(Box::new(StagedFile { file, name, output: self.fs.display(&self.output) }))
+    }
+}
+
+struct StagedFile {
+    file: Box<dyn FileWriter>,
+    name: String,
+    output: String,
+}
+
+impl Chunks for StagedFile {
+    fn write(&mut self, chunk: &[u8]) -> Result {
+        self.file.write_all(chunk).map_err(|error| Error::io("write", &self.output, error))
+    }
+
+    fn close(self: Box<Self>) -> Result<Vec<u8>> {
+        self.file.close()?;
+        value::to_bytes(&self.name)
+    }
+}
