@@ -12,6 +12,15 @@ pub fn big_vec<T>(capacity: usize) -> BigVec<T> {
     BigVec::with_capacity_in(capacity, Pages)
 }
 
+/// `extend_from_slice`, which this kind of vector would do a byte at a time.
+#[inline]
+pub fn append(vec: &mut BigVec<u8>, bytes: &[u8]) {
+    vec.reserve(bytes.len());
+    vec.spare_capacity_mut()[..bytes.len()].write_copy_of_slice(bytes);
+    // SAFETY: the line above has initialised that many bytes past the end.
+    unsafe { vec.set_len(vec.len() + bytes.len()) };
+}
+
 /// Starts to load the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {

@@ -41,9 +41,7 @@ impl Decoder {
                 loop {
                     start = rows.offset();
                     let Some(row) = rows.next_row()? else { return Ok(()) };
-                    if let Some(record) = table.decode::<T::Owned>(row)? {
-                        push(record.borrow())?;
-                    }
+                    table.decode(row, |record: &T::Owned| push(record.borrow()))?;
                 }
             }
         });

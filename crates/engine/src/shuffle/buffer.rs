@@ -10,7 +10,7 @@ use super::record::{self, Span};
 use super::run::RunWriter;
 use super::sort::{self, Item, Records};
 use super::{Batch, Collector, Shuffle};
-use crate::pages::{BigVec, big_vec, prefetch};
+use crate::pages::{BigVec, append, big_vec, prefetch};
 
 /// Sorting more at once misses the cache more than merging the extra runs costs.
 const MAX_BYTES: usize = 64 << 20;
@@ -112,7 +112,7 @@ impl<V: Value> Collector<V> for Buffer<V> {
         self.encoded.clear();
         batch.short.iter().try_for_each(|(key, value)| self.encode(key.bytes(), value))?;
         batch.long.iter().try_for_each(|(key, value)| self.encode(&batch.long_keys[key.clone()], value))?;
-        self.arena.0.extend_from_slice(&self.encoded);
+        append(&mut self.arena.0, &self.encoded);
         self.count += batch.short.len() + batch.long.len();
         if self.arena.0.len() + self.count * size_of::<Item>() >= self.quota { self.flush() } else { Ok(()) }
     }

@@ -9,7 +9,7 @@ use quern_core::Result;
 use super::scratch::SpillFile;
 use super::{PARTITION_BYTES, record};
 use crate::memory::Reservation;
-use crate::pages::{BigVec, big_vec};
+use crate::pages::{BigVec, append, big_vec};
 
 pub const BLOCK_BYTES: usize = 64 << 10;
 const HEADER_BYTES: usize = 8;
@@ -133,7 +133,7 @@ impl RunWriter {
         block[..4].copy_from_slice(&(records_len as u32).to_le_bytes());
         let all_in_memory = run.bytes == run.memory.len() as u64;
         if all_in_memory && run.reservation.try_grow(block.len()) {
-            run.memory.extend_from_slice(block);
+            append(&mut run.memory, block);
         } else {
             let checksum = crc32fast::hash(&block[HEADER_BYTES..]);
             block[4..HEADER_BYTES].copy_from_slice(&checksum.to_le_bytes());

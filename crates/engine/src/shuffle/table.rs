@@ -16,7 +16,7 @@ use super::index::{Hash, Index};
 use super::run::RunWriter;
 use super::sort::{self, Records};
 use super::{Collector, Shuffle};
-use crate::pages::{BigVec, big_vec, prefetch};
+use crate::pages::{BigVec, append, big_vec, prefetch};
 
 /// An entry's share of the index while that doubles, which is more than sorting takes.
 const INDEX_BYTES_PER_ENTRY: usize = 33;
@@ -65,7 +65,7 @@ impl<V> Contents<V> {
     #[inline]
     fn push_long(&mut self, key: &[u8], value: V) {
         let place = LONG | (key.len() as u128) << 64 | self.long_keys.len() as u128;
-        self.long_keys.extend_from_slice(key);
+        append(&mut self.long_keys, key);
         self.entries.push(Entry { key: ShortKey(place.to_le_bytes()), value });
     }
 

@@ -9,6 +9,8 @@ use serde::de::{self, IntoDeserializer, Visitor};
 
 use super::TEXT_NULL;
 
+const A_NUMBER: &str = "a number such as -1234.5";
+
 #[derive(Clone, Copy)]
 pub struct Cell<'a> {
     /// Without the quotes around it.
@@ -44,13 +46,16 @@ impl<'a> Cell<'a> {
         }
     }
 
-    #[inline]
-    fn parse<T: FromStr>(self, expected: &str) -> Result<T, Problem> {
-        self.raw.parse().or_else(|_| self.parse_trimmed(expected))
+    /// The usual integer: a few digits and nothing else. It is small enough to inline.
+    #[inline(always)]
+    fn plain_digits(self) -> Option<u64> {
+        const MAX_DIGITS: usize = 19;
+        let add = |number: u64, byte: u8| byte.is_ascii_digit().then(|| number * 10 + u64::from(byte - b'0'));
+        (1..=MAX_DIGITS).contains(&self.raw.len()).then(|| self.raw.bytes().try_fold(0, add))?
     }
 
-    #[cold]
-    fn parse_trimmed<T: FromStr>(self, expected: &str) -> Result<T, Problem> {
+    #[inline(never)]
+    fn parse<T: FromStr>(self, expected: &str) -> Result<T, Problem> {
         self.raw.trim().parse().map_err(|_| self.is_not(expected))
     }
 
@@ -127,11 +132,14 @@ impl Display for Problem {
     }
 }
 
-macro_rules! parsed {
-    ($($method:ident $visit:ident $expected:literal)*) => {$(
-        #[inline]
+macro_rules! integers {
+    ($($method:ident $visit:ident $type:ident)*) => {$(
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-            visitor.$visit(self.parse($expected)?)
+            match self.plain_digits().and_then(|number| $type::try_from(number).ok()) {
+                Some(number) => visitor.$visit(number),
+                None => visitor.$visit(self.parse(concat!("an integer that fits in ", stringify!($type)))?),
+            }
         }
     )*};
 }
@@ -147,19 +155,11 @@ macro_rules! from_json {
 impl<'de> de::Deserializer<'de> for Cell<'_> {
     type Error = Problem;
 
-    parsed! {
-        deserialize_i8 visit_i8 "an integer that fits in i8"
-        deserialize_i16 visit_i16 "an integer that fits in i16"
-        deserialize_i32 visit_i32 "an integer that fits in i32"
-        deserialize_i64 visit_i64 "an integer that fits in i64"
-        deserialize_i128 visit_i128 "an integer that fits in i128"
-        deserialize_u8 visit_u8 "an integer that fits in u8"
-        deserialize_u16 visit_u16 "an integer that fits in u16"
-        deserialize_u32 visit_u32 "an integer that fits in u32"
-        deserialize_u64 visit_u64 "an integer that fits in u64"
-        deserialize_u128 visit_u128 "an integer that fits in u128"
-        deserialize_f32 visit_f32 "a number such as -1234.5"
-        deserialize_f64 visit_f64 "a number such as -1234.5"
+    integers! {
+        deserialize_i8 visit_i8 i8  deserialize_i16 visit_i16 i16  deserialize_i32 visit_i32 i32
+        deserialize_u8 visit_u8 u8  deserialize_u16 visit_u16 u16  deserialize_u32 visit_u32 u32
+        deserialize_i64 visit_i64 i64  deserialize_i128 visit_i128 i128
+        deserialize_u64 visit_u64 u64  deserialize_u128 visit_u128 u128
     }
 
     from_json! {
@@ -175,6 +175,14 @@ impl<'de> de::Deserializer<'de> for Cell<'_> {
         } else {
             self.deserialize_str(visitor)
         }
+    }
+
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        visitor.visit_f32(self.parse(A_NUMBER)?)
+    }
+
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
+        visitor.visit_f64(self.parse(A_NUMBER)?)
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {

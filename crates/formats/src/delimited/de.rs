@@ -8,6 +8,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IntoDeser
 use super::Table;
 use super::cell::{Cell, Fault, Marking, Problem};
 use super::header::Binding;
+use super::rows::Fields;
 use crate::Shape;
 
 /// A whole line of text as one value, unless it is blank and the type has no use for that.
@@ -19,59 +20,49 @@ pub fn decode_line<T: DeserializeOwned>(line: &str) -> Result<Option<T>> {
 }
 
 impl Table {
-    /// The record in `cells`, unless the row is an empty one.
-    #[inline]
-    pub fn decode<T: DeserializeOwned>(&self, cells: &[Cell<'_>]) -> Result<Option<T>> {
-        if cells.iter().all(|cell| cell.raw.is_empty()) && self.is_blank(cells) {
-            return Ok(self.decode_blank(cells.len()));
+    /// Passes the record in `fields` to `push`, unless the row is an empty one.
+    #[inline(always)]
+    pub fn decode<T: DeserializeOwned>(
+        &self,
+        mut fields: Fields<'_>,
+        push: impl FnOnce(&T) -> Result,
+    ) -> Result {
+        // Bare delimiters are how a record of nothing but NULLs is written, and how a spreadsheet
+        // writes an empty row. The type tells which. Without quotes, they are empty strings.
+        let is_blank = fields.is_bare() && (self.dialect.has_quotes || fields.len() == 1);
+        let has_other_width = self.width.is_some_and(|width| fields.len() != width);
+        if is_blank {
+            if has_other_width || !self.dialect.has_quotes || self.shape == Shape::Ignored {
+                return Ok(());
+            }
+            fields.marking = Marking::Blank;
+        } else if has_other_width {
+            self.check_width(&fields)?;
         }
-        if self.width.is_some_and(|width| cells.len() != width) {
-            self.check_width(cells)?;
-        }
-        self.decode_cells(cells).map(Some)
-    }
-
-    #[inline]
-    fn decode_cells<T: DeserializeOwned>(&self, cells: &[Cell<'_>]) -> Result<T> {
         let selection = match &self.binding {
             Binding::Positions | Binding::Names(_) => None,
             Binding::Selection(columns) => Some(columns.as_slice()),
         };
-        let mut row = Row { cells, selection, taken: 0 };
-        let record = T::deserialize(Whole { row: &mut row, table: self })
-            .map_err(|problem| self.explain(&problem, cells))?;
-        // A trailing delimiter makes an empty last field, which nobody meant.
-        let is_used_up = row.taken >= row.len() || selection.is_none() && all_empty(&cells[row.taken..]);
-        if is_used_up {
+        let mut row = Row { fields: &fields, selection, taken: 0 };
+        match &T::deserialize(Whole { row: &mut row, table: self }) {
+            // A trailing delimiter makes an empty last field, which nobody meant.
             Ok(record)
-        } else {
-            Err(self.wrong_count(row.len(), &format!("the job reads {}", row.taken)))
+                if row.taken >= row.len() || selection.is_none() && fields.is_empty_from(row.taken) =>
+            {
+                push(record)
+            }
+            _ if is_blank => Ok(()),
+            Ok(_) => Err(self.wrong_count(row.len(), &format!("the job reads {}", row.taken))),
+            Err(problem) => Err(self.explain(problem, fields.len())),
         }
     }
 
-    fn is_blank(&self, cells: &[Cell<'_>]) -> bool {
-        // Without quotes, a lone tab is how two empty strings are written.
-        matches!(cells, [Cell { marking: Marking::Text, .. }])
-            || cells.iter().all(|cell| cell.marking == Marking::Bare)
-    }
-
-    /// Bare delimiters are how a record of nothing but NULLs is written, and how a spreadsheet
-    /// writes an empty row. The type tells which.
-    #[cold]
-    fn decode_blank<T: DeserializeOwned>(&self, len: usize) -> Option<T> {
-        let may_be_record = self.dialect.has_quotes
-            && self.shape != Shape::Ignored
-            && self.width.is_none_or(|width| len == width);
-        may_be_record
-            .then(|| self.decode_cells(&vec![Cell { raw: "", marking: Marking::Blank }; len]).ok())?
-    }
-
-    fn check_width(&self, cells: &[Cell<'_>]) -> Result {
-        let (named, width) = (self.names.len(), self.width.unwrap_or(0));
-        if cells.len() >= named && all_empty(cells.get(width..).unwrap_or_default()) {
+    fn check_width(&self, fields: &Fields<'_>) -> Result {
+        let named = self.names.len();
+        if fields.len() >= named && fields.is_empty_from(self.width.unwrap_or(0)) {
             return Ok(());
         }
-        Err(self.wrong_count(cells.len(), &format!("there are {named} named columns")))
+        Err(self.wrong_count(fields.len(), &format!("there are {named} named columns")))
     }
 
     #[cold]
@@ -86,9 +77,9 @@ impl Table {
     }
 
     #[cold]
-    fn explain(&self, problem: &Problem, cells: &[Cell<'_>]) -> Error {
+    fn explain(&self, problem: &Problem, fields: usize) -> Error {
         match *problem.0 {
-            Fault::TooFewFields => self.wrong_count(cells.len(), "the job reads more"),
+            Fault::TooFewFields => self.wrong_count(fields, "the job reads more"),
             Fault::MissingColumn(name) => {
                 let names: Vec<_> = self.names.iter().map(String::as_str).collect();
                 Error::record(format!("{problem} in the header; {}", nearest(name, &names)))
@@ -105,13 +96,9 @@ impl Table {
     }
 }
 
-fn all_empty(cells: &[Cell<'_>]) -> bool {
-    cells.iter().all(|cell| cell.raw.is_empty())
-}
-
 /// Cells, taken from left to right or in the order of `selection`.
 struct Row<'a> {
-    cells: &'a [Cell<'a>],
+    fields: &'a Fields<'a>,
     selection: Option<&'a [usize]>,
     taken: usize,
 }
@@ -119,7 +106,7 @@ struct Row<'a> {
 impl<'a> Row<'a> {
     #[inline]
     fn len(&self) -> usize {
-        self.selection.map_or(self.cells.len(), <[_]>::len)
+        self.selection.map_or(self.fields.len(), <[_]>::len)
     }
 
     #[inline]
@@ -131,18 +118,18 @@ impl<'a> Row<'a> {
     fn take<T>(&mut self, read: impl FnOnce(Cell<'a>) -> Result<T, Problem>) -> Result<T, Problem> {
         let column = self.column();
         self.taken += 1;
-        read_cell(self.cells, column, read)
+        read_cell(self.fields, column, read)
     }
 }
 
 #[inline(always)]
 fn read_cell<'a, T>(
-    cells: &[Cell<'a>],
+    fields: &Fields<'a>,
     column: usize,
     read: impl FnOnce(Cell<'a>) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
-    let cell = cells.get(column).ok_or_else(|| Problem(Box::new(Fault::TooFewFields)))?;
-    read(*cell).map_err(|problem| problem.in_column(column))
+    let cell = fields.get(column).ok_or_else(|| Problem(Box::new(Fault::TooFewFields)))?;
+    read(cell).map_err(|problem| problem.in_column(column))
 }
 
 /// Implements the methods of `Deserializer` by passing them to what `$with` gives.
@@ -220,7 +207,7 @@ impl<'a, 'b> Whole<'a, 'b> {
         visitor: V,
     ) -> Result<V::Value, Problem> {
         self.row.taken = self.row.len();
-        visitor.visit_map(Named { cells: self.row.cells, columns: columns.iter(), current: 0 })
+        visitor.visit_map(Named { fields: self.row.fields, columns: columns.iter(), current: 0 })
     }
 }
 
@@ -278,6 +265,11 @@ impl<'de> de::SeqAccess<'de> for Cells<'_, '_> {
     type Error = Problem;
 
     #[inline(always)]
+    fn next_element<T: de::Deserialize<'de>>(&mut self) -> Result<Option<T>, Problem> {
+        self.next_element_seed(std::marker::PhantomData)
+    }
+
+    #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Problem> {
         if self.0.taken >= self.0.len() {
             Ok(None)
@@ -288,7 +280,7 @@ impl<'de> de::SeqAccess<'de> for Cells<'_, '_> {
 }
 
 struct Named<'a> {
-    cells: &'a [Cell<'a>],
+    fields: &'a Fields<'a>,
     columns: std::slice::Iter<'a, (String, usize)>,
     current: usize,
 }
@@ -303,6 +295,6 @@ impl<'de> de::MapAccess<'de> for Named<'_> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Problem> {
-        read_cell(self.cells, self.current, |cell| seed.deserialize(cell))
+        read_cell(self.fields, self.current, |cell| seed.deserialize(cell))
     }
 }

@@ -10,82 +10,90 @@ use crate::lines::past_line_end;
 pub struct Rows<'a> {
     text: &'a str,
     dialect: Dialect,
-    /// The offsets of the delimiters, line ends and quotes that are still ahead.
-    marks: std::slice::Iter<'a, u32>,
+    /// The offsets of the delimiters, line ends and quotes that are still ahead, and of the end.
+    marks: &'a [u32],
     offset: usize,
-    cells: Vec<Cell<'a>>,
+    /// The ends of the fields of a row with quotes, in which not every mark is one.
+    quoted_ends: Vec<u32>,
+}
+
+/// One row. A field costs nothing until it is asked for.
+#[derive(Clone, Copy)]
+pub struct Fields<'a> {
+    text: &'a str,
+    start: usize,
+    ends: &'a [u32],
+    /// Of each field without quotes.
+    pub marking: Marking,
+    has_quotes: bool,
+    is_padded: bool,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(text: &'a str, dialect: Dialect, positions: &'a mut Vec<u32>) -> Self {
         let quote = if dialect.has_quotes { b'"' } else { b'\n' };
         scan::positions(text.as_bytes(), [dialect.delimiter, b'\n', b'\r', quote], positions);
-        Self { text, dialect, marks: positions.iter(), offset: 0, cells: Vec::new() }
+        positions.push(text.len() as u32);
+        Self { text, dialect, marks: positions, offset: 0, quoted_ends: Vec::new() }
     }
 
     /// Where the next row starts.
+    #[inline]
     pub fn offset(&self) -> usize {
         self.offset.min(self.text.len())
     }
 
-    #[inline]
-    pub fn next_row(&mut self) -> Result<Option<&[Cell<'a>]>> {
-        let (bytes, mut start) = (self.text.as_bytes(), self.offset);
-        if start >= bytes.len() {
-            return Ok(None);
-        }
-        let bare = if self.dialect.has_quotes { Marking::Bare } else { Marking::Text };
-        self.cells.clear();
-        loop {
-            let mut end = self.next_mark();
-            if bytes.get(end) == Some(&b'"') {
-                end = self.field_with_quotes(start, end)?;
-            } else {
-                self.cells.push(Cell { raw: &self.text[start..end], marking: bare });
-            }
-            if bytes.get(end) != Some(&self.dialect.delimiter) {
-                self.offset = past_line_end(bytes, end);
-                if self.offset > end + 1 {
-                    self.marks.next();
-                }
-                return Ok(Some(&self.cells));
-            }
-            start = end + 1 + usize::from(self.dialect.is_padded && bytes.get(end + 1) == Some(&b' '));
-        }
-    }
-
     #[inline(always)]
-    fn next_mark(&mut self) -> usize {
-        self.marks.next().map_or(self.text.len(), |&mark| mark as usize)
+    pub fn next_row(&mut self) -> Result<Option<Fields<'_>>> {
+        let (text, start, marks) = (self.text, self.offset, self.marks);
+        let byte_at = |mark: u32| text.as_bytes().get(mark as usize).copied();
+        let delimiter = Some(self.dialect.delimiter);
+        let last = marks.iter().position(|&mark| byte_at(mark) != delimiter);
+        let Some(mut last) = last.filter(|_| start < text.len()) else { return Ok(None) };
+        let has_quotes = byte_at(marks[last]) == Some(b'"');
+        if has_quotes {
+            last = self.split_with_quotes()?;
+        }
+        self.offset = past_line_end(text.as_bytes(), marks[last] as usize);
+        self.marks = &marks[last + self.offset - marks[last] as usize..];
+        let ends = if has_quotes { &self.quoted_ends } else { &marks[..=last] };
+        let marking = if self.dialect.has_quotes { Marking::Bare } else { Marking::Text };
+        Ok(Some(Fields { text, start, ends, marking, has_quotes, is_padded: self.dialect.is_padded }))
     }
 
-    /// Adds the field at `start`, whose first quote is at `quote`, and returns its end.
-    fn field_with_quotes(&mut self, start: usize, quote: usize) -> Result<usize> {
-        let bytes = self.text.as_bytes();
-        let mut mark = self.next_mark();
-        if quote > start {
-            while bytes.get(mark) == Some(&b'"') {
-                mark = self.next_mark();
-            }
-            self.cells.push(Cell { raw: &self.text[start..mark], marking: Marking::Bare });
-            return Ok(mark);
-        }
-        let mut marking = Marking::Quoted;
+    /// Fills `quoted_ends` for the next row, and returns the index of the mark that ends it.
+    fn split_with_quotes(&mut self) -> Result<usize> {
+        let (bytes, marks) = (self.text.as_bytes(), self.marks);
+        let from = |index: usize| &bytes[marks[index] as usize..];
+        let (mut start, mut index) = (self.offset, 0);
+        self.quoted_ends.clear();
         loop {
-            match bytes[mark..] {
-                [] => return Err(self.bad_quotes("opens a quote that never closes")),
-                [b'"', b'"', ..] => (marking, _) = (Marking::Escaped, self.marks.next()),
-                [b'"', ..] => break,
-                _ => {}
+            if bytes.get(start) == Some(&b'"') {
+                index += 1;
+                loop {
+                    index += match from(index) {
+                        [] => return Err(self.bad_quotes("opens a quote that never closes")),
+                        [b'"', b'"', ..] => 2,
+                        [b'"', ..] => break,
+                        _ => 1,
+                    };
+                }
+                let after = &bytes[marks[index] as usize + 1..marks[index + 1] as usize];
+                index += 1;
+                if from(index).starts_with(b"\"") || after.iter().any(|&byte| byte != b' ') {
+                    return Err(self.bad_quotes("goes on after its closing quote"));
+                }
             }
-            mark = self.next_mark();
+            while from(index).starts_with(b"\"") {
+                index += 1;
+            }
+            self.quoted_ends.push(marks[index]);
+            if from(index).first() != Some(&self.dialect.delimiter) {
+                return Ok(index);
+            }
+            let has_padding = self.dialect.is_padded && from(index).get(1) == Some(&b' ');
+            (start, index) = (marks[index] as usize + 1 + usize::from(has_padding), index + 1);
         }
-        let end = self.next_mark();
-        if bytes.get(end) == Some(&b'"') || bytes[mark + 1..end].iter().any(|&byte| byte != b' ') {
-            return Err(self.bad_quotes("goes on after its closing quote"));
-        }
-        self.cells.push(Cell { raw: &self.text[start + 1..mark], marking });
-        Ok(end)
     }
 
     #[cold]
@@ -93,8 +101,54 @@ impl<'a> Rows<'a> {
         Error::record(format!(
             "field {} {problem}; a quote inside quotes must be doubled. If quotes mean nothing in this file, \
              add `?format=text&delimiter={}`",
-            self.cells.len() + 1,
+            self.quoted_ends.len() + 1,
             self.dialect.delimiter_name()
         ))
+    }
+}
+
+impl<'a> Fields<'a> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether the row is nothing but delimiters.
+    #[inline]
+    pub fn is_bare(&self) -> bool {
+        match self.ends.last() {
+            _ if self.is_padded => !self.has_quotes && self.is_empty_from(0),
+            last => last.is_none_or(|&end| end as usize + 1 == self.start + self.len()),
+        }
+    }
+
+    pub fn is_empty_from(&self, first: usize) -> bool {
+        self.iter().skip(first).all(|cell| cell.raw.is_empty())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Cell<'a>> {
+        (0..).map_while(|index| self.get(index))
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<Cell<'a>> {
+        let end = *self.ends.get(index)? as usize;
+        let start = if index == 0 { self.start } else { self.ends[index - 1] as usize + 1 };
+        let raw = self.text.get(start..end)?;
+        Some(if self.has_quotes | self.is_padded {
+            self.unwrap(raw, index)
+        } else {
+            Cell { raw, marking: self.marking }
+        })
+    }
+
+    fn unwrap(&self, raw: &'a str, index: usize) -> Cell<'a> {
+        let raw = raw.strip_prefix(' ').filter(|_| self.is_padded && index > 0).unwrap_or(raw);
+        let quoted = raw.strip_prefix('"').filter(|_| self.has_quotes);
+        match quoted.and_then(|rest| rest.trim_ascii_end().strip_suffix('"')) {
+            Some(raw) if scan::contains(raw.as_bytes(), [b'"']) => Cell { raw, marking: Marking::Escaped },
+            Some(raw) => Cell { raw, marking: Marking::Quoted },
+            None => Cell { raw, marking: self.marking },
+        }
     }
 }
