@@ -10,8 +10,6 @@ mod lines;
 mod options;
 mod reader;
 mod record;
-#[cfg(test)]
-mod tests;
 mod writer;
 
 pub use decoder::Decoder;

@@ -46,16 +46,14 @@ pub fn lookup(arguments: Vec<OsString>) -> Lookup {
 
 pub fn parse(name: &str, interface: &Interface, arguments: Vec<OsString>) -> Result<Parsed, clap::Error> {
     let mut command = command(name, interface);
-    let matches = command.try_get_matches_from_mut(arguments)?;
+    let matches = command.try_get_matches_from_mut(arguments.into_iter().map(protect))?;
     let mut spec = default_spec();
     for (name, role) in &interface.options {
         let given = matches.value_source(name) == Some(clap::parser::ValueSource::CommandLine);
         match role {
             _ if !given => {}
             Role::Flag { .. } => drop(spec.params.insert(name.clone(), true.to_string())),
-            Role::Param { .. } => {
-                spec.params.extend(matches.get_one(name).cloned().map(|value| (name.clone(), value)))
-            }
+            Role::Param { .. } => drop(spec.params.insert(name.clone(), values(&matches, name).concat())),
             _ => drop(spec.ports.insert(name.clone(), values(&matches, name))),
         }
     }
@@ -76,8 +74,15 @@ pub fn parse(name: &str, interface: &Interface, arguments: Vec<OsString>) -> Res
     Ok(Parsed { spec, quiet: matches.get_flag("quiet") })
 }
 
+/// `-?format=csv` is stdin with an option, but clap would take it for a flag. No argument holds a NUL.
+fn protect(argument: OsString) -> OsString {
+    let stream = argument.to_str().filter(|text| text.starts_with("-?") && text.contains('='));
+    stream.map(|text| format!("\0{text}").into()).unwrap_or(argument)
+}
+
 fn values(matches: &ArgMatches, name: &str) -> Vec<String> {
-    matches.get_many(name).into_iter().flatten().cloned().collect()
+    let given = matches.get_many::<String>(name).into_iter().flatten();
+    given.map(|value| value.trim_start_matches('\0').to_owned()).collect()
 }
 
 fn ports<'a>(interface: &'a Interface, wanted: &'a Role) -> impl Iterator<Item = &'a String> {
