@@ -8,7 +8,7 @@ use quern_core::parallel::{self, lock};
 use super::merge::Merge;
 use super::run::{Run, RunWriter};
 use super::scratch::{Scratch, SpillFile};
-use super::{Shuffle, record};
+use super::{KeyRange, Shuffle, record};
 
 /// The runs of one thread. When a level has as many as one merge can read, they become one run of
 /// the next level, and their file goes.
@@ -93,7 +93,7 @@ fn fits_one_merge(runs: &[Run], scratch: &Scratch) -> bool {
 }
 
 fn merge(runs: &[Run], file: &Arc<SpillFile>) -> Result<Run> {
-    let mut merge = Merge::new(runs, &[], &file.scratch, false)?;
+    let mut merge = Merge::new(runs, &KeyRange::ALL, &file.scratch, false)?;
     let mut merged = RunWriter::new(file);
     while let Some(next) = merge.peek() {
         merged.push_with(next.key(), record::copy(next.value()))?;

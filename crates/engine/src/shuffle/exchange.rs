@@ -8,7 +8,7 @@ use super::compact::RunStack;
 use super::merge::Merge;
 use super::record::{self, Span};
 use super::run::RunWriter;
-use super::{PARTITION_BYTES, Shuffle};
+use super::{KeyRange, PARTITION_BYTES, Shuffle};
 
 /// Large enough that a JVM's cost per block vanishes, small enough for its sort buffer.
 const SENT_BLOCK_BYTES: usize = 1 << 20;
@@ -17,7 +17,7 @@ impl Shuffle {
     /// Passes all records to `send`, in order. The shuffle must have a partitioner.
     pub fn send(&self, threads: usize, send: &mut dyn FnMut(usize, &[u8]) -> Result) -> Result {
         let runs = self.take_runs(threads)?;
-        let mut merge = Merge::new(&runs, &[], &self.scratch, false)?;
+        let mut merge = Merge::new(&runs, &KeyRange::ALL, &self.scratch, false)?;
         let partition_of = |head: u128| (head >> (128 - 8 * PARTITION_BYTES)) as usize;
         let mut block = Vec::new();
         while let Some(next) = merge.peek() {

@@ -56,6 +56,18 @@ impl Index {
         Self { buckets, shift: 32 - bits, len: 0 }
     }
 
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The hashes whose `bits` highest bits are zero, which lie in the first buckets.
+    pub fn sample(&self, bits: u32) -> impl Iterator<Item = u32> {
+        let hashes =
+            self.buckets.iter().take((self.buckets.len() >> bits) + 1).flat_map(|bucket| bucket.hashes);
+        hashes.filter(move |&hash| hash != FREE && hash.leading_zeros() >= bits)
+    }
+
     #[inline(always)]
     fn home(&self, hash: Hash) -> usize {
         (hash.0 >> self.shift) as usize

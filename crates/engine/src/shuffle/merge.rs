@@ -1,10 +1,12 @@
 //! Merges runs with a tree of losers.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use quern_core::Result;
 use quern_core::scan::load_padded;
 
+use super::KeyRange;
 use super::record::Span;
 use super::run::Run;
 use super::scratch::Scratch;
@@ -18,6 +20,8 @@ pub fn head_of(key: &[u8]) -> u128 {
 struct Cursor<'a> {
     run: &'a Run,
     next_block: u64,
+    /// The offsets that the readers of other ranges never touch.
+    private: Range<u64>,
     block: Vec<u8>,
     span: Span,
     /// Of the current key; the greatest number once the run has ended.
@@ -55,7 +59,7 @@ impl Cursor<'_> {
             (self.head, self.ended, self.block) = (u128::MAX, true, Vec::new());
             return Ok(());
         }
-        self.next_block = self.run.read_block(self.next_block, &mut self.block)?;
+        self.next_block = self.run.read_block(self.next_block, &self.private, &mut self.block)?;
         reading.scratch.monitor.advance(if reading.is_progress { self.block.len() as u64 } else { 0 })?;
         self.advance(reading)
     }
@@ -86,17 +90,28 @@ pub struct Merge<'a> {
 }
 
 impl<'a> Merge<'a> {
-    /// Starts at the first key that is not less than `start`. With `is_progress`, what is read
-    /// counts as the progress of the running stage.
-    pub fn new(runs: &'a [Run], start: &[u8], scratch: &'a Scratch, is_progress: bool) -> Result<Self> {
+    /// Starts at the start of `range`. The caller must stop at its end, and nobody can read it again.
+    /// With `is_progress`, what is read counts as the progress of the running stage.
+    pub fn new(runs: &'a [Run], range: &KeyRange, scratch: &'a Scratch, is_progress: bool) -> Result<Self> {
         let seeking = Reading { scratch, is_progress: false };
         let seek = |run: &'a Run| {
-            let (next_block, block) = (run.block_before(start), Vec::new());
-            let mut cursor = Cursor { run, next_block, block, span: Span::default(), head: 0, ended: false };
+            let (next_block, block) = (run.block_before(&range.start), Vec::new());
+            let mut cursor = Cursor {
+                run,
+                next_block,
+                private: 0..0,
+                block,
+                span: Span::default(),
+                head: 0,
+                ended: false,
+            };
             cursor.advance(&seeking)?;
-            while !cursor.ended && cursor.key() < start {
+            while !cursor.ended && cursor.key() < range.start.as_slice() {
                 cursor.advance(&seeking)?;
             }
+            // Readers of earlier ranges stop in this block, and those of later ones seek to the other.
+            cursor.private =
+                cursor.next_block..range.end.as_ref().map_or(run.bytes(), |end| run.block_before(end));
             Ok(cursor)
         };
         let cursors: Vec<_> = runs.iter().map(seek).collect::<Result<_>>()?;

@@ -13,6 +13,8 @@ mod index;
 mod merge;
 mod range;
 mod record;
+mod repeats;
+mod resident;
 mod run;
 mod scratch;
 mod sort;
@@ -58,7 +60,7 @@ impl Shuffle {
 
     pub fn groups<'a>(&'a self, runs: &'a [Run], range: &KeyRange) -> Result<Groups<'a>> {
         let skip = if self.partitioner.is_some() { PARTITION_BYTES } else { 0 };
-        Ok(Groups::new(merge::Merge::new(runs, &range.start, &self.scratch, true)?, range.end.clone(), skip))
+        Ok(Groups::new(merge::Merge::new(runs, range, &self.scratch, true)?, range.end.clone(), skip))
     }
 }
 

@@ -7,6 +7,8 @@ pub struct KeyRange {
 }
 
 impl KeyRange {
+    pub const ALL: Self = Self { start: Vec::new(), end: None };
+
     /// The keys that a partitioner sent to `partition`.
     pub fn numbered(partition: usize) -> Self {
         let prefix = |partition: usize| (partition as u32).to_be_bytes().to_vec();

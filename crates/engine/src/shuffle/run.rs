@@ -2,14 +2,14 @@
 //!
 //! A block is its length and its CRC-32, as little-endian `u32`, and then whole records.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use quern_core::Result;
 
+use super::resident::Resident;
 use super::scratch::SpillFile;
 use super::{PARTITION_BYTES, record};
-use crate::memory::Reservation;
-use crate::pages::{BigVec, append, big_vec};
 
 pub const BLOCK_BYTES: usize = 64 << 10;
 const HEADER_BYTES: usize = 8;
@@ -17,8 +17,7 @@ const HEADER_BYTES: usize = 8;
 const MAX_MARK_BYTES: usize = 512;
 
 pub struct Run {
-    memory: BigVec<u8>,
-    reservation: Reservation,
+    memory: Resident,
     pub(super) file: Arc<SpillFile>,
     file_start: u64,
     bytes: u64,
@@ -50,9 +49,10 @@ impl Run {
     }
 
     /// Replaces `records` with those of the block at `offset`, and returns the next block's offset.
-    pub fn read_block(&self, offset: u64, records: &mut Vec<u8>) -> Result<u64> {
+    /// Memory in `private` is freed once it has been read.
+    pub fn read_block(&self, offset: u64, private: &Range<u64>, records: &mut Vec<u8>) -> Result<u64> {
         let word = |bytes: &[u8]| u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
-        if let Some(past_memory) = offset.checked_sub(self.memory.len() as u64) {
+        if let Some(past_memory) = offset.checked_sub(self.memory.len()) {
             let mut header = [0; HEADER_BYTES];
             self.file.read(self.file_start + past_memory, &mut header)?;
             let len = word(&header) as usize;
@@ -65,9 +65,11 @@ impl Run {
                     .error("read", "its checksum is wrong, so the disk may be failing"));
             }
         } else {
-            let block = &self.memory[offset as usize..];
             records.clear();
-            records.extend_from_slice(&block[HEADER_BYTES..][..word(block) as usize]);
+            self.memory.read(offset, private, |block| {
+                records.extend_from_slice(&block[HEADER_BYTES..][..word(block) as usize]);
+                HEADER_BYTES + records.len()
+            })?;
         }
         Ok(offset + (HEADER_BYTES + records.len()) as u64)
     }
@@ -85,8 +87,7 @@ pub struct RunWriter {
 impl RunWriter {
     pub fn new(file: &Arc<SpillFile>) -> Self {
         let run = Run {
-            memory: big_vec(0),
-            reservation: file.scratch.pool.reservation(),
+            memory: Resident::default(),
             file: file.clone(),
             file_start: file.len(),
             bytes: 0,
@@ -131,10 +132,8 @@ impl RunWriter {
         let (run, block) = (&mut self.run, &mut self.block);
         let records_len = block.len() - HEADER_BYTES;
         block[..4].copy_from_slice(&(records_len as u32).to_le_bytes());
-        let all_in_memory = run.bytes == run.memory.len() as u64;
-        if all_in_memory && run.reservation.try_grow(block.len()) {
-            append(&mut run.memory, block);
-        } else {
+        let all_in_memory = run.bytes == run.memory.len();
+        if !(all_in_memory && run.memory.try_push(block, &run.file.scratch.pool)) {
             let checksum = crc32fast::hash(&block[HEADER_BYTES..]);
             block[4..HEADER_BYTES].copy_from_slice(&checksum.to_le_bytes());
             run.file.append(block)?;
@@ -149,7 +148,7 @@ impl RunWriter {
         if self.block.len() > HEADER_BYTES {
             self.write_block()?;
         }
-        self.run.memory.shrink_to_fit();
+        self.run.memory.trim();
         Ok(self.run)
     }
 }

@@ -13,6 +13,7 @@ use quern_core::value::{self, Value};
 use super::batch::{Batch, MAX_PAIRS, ShortKey};
 use super::compact::RunStack;
 use super::index::{Hash, Index};
+use super::repeats::Repeats;
 use super::run::RunWriter;
 use super::sort::{self, Records};
 use super::{Collector, Shuffle};
@@ -29,6 +30,7 @@ pub struct Table<K, V, F> {
     /// What the values owned when last measured, plus all that has been combined into them since.
     heap_bytes: usize,
     quota: usize,
+    repeats: Repeats,
     runs: RunStack,
     key_type: PhantomData<K>,
 }
@@ -122,6 +124,7 @@ impl<K: Key, V: Value, F: Fn(&mut V, V) -> Result> Table<K, V, F> {
             combine,
             heap_bytes: 0,
             quota,
+            repeats: Repeats::new(),
             runs: RunStack::new(shuffle),
             key_type: PhantomData,
         }
@@ -189,12 +192,12 @@ impl<K: Key, V: Value, F: Fn(&mut V, V) -> Result> Table<K, V, F> {
         let Contents { entries, long_keys } = &self.contents;
         let own_bytes = entries.len() * (size_of::<Entry<V>>() + INDEX_BYTES_PER_ENTRY) + long_keys.len();
         if own_bytes + self.heap_bytes < self.quota {
-            return entries.len() >= Index::MAX_ENTRIES;
+            return self.repeats.should_flush(&self.index);
         }
         // Combining may have dropped most of what came in. Demanding a free quarter keeps the cost
         // of measuring in proportion to the input.
         self.heap_bytes = entries.iter().map(|entry| value::heap_bytes(&entry.value)).sum();
-        own_bytes + self.heap_bytes >= self.quota / 4 * 3
+        own_bytes + self.heap_bytes >= self.quota / 4 * 3 || self.repeats.should_flush(&self.index)
     }
 
     fn flush(&mut self) -> Result {

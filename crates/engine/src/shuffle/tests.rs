@@ -145,3 +145,18 @@ fn any_damaged_byte_of_a_spill_is_an_error() {
         assert!(error.to_string().contains("checksum is wrong"), "byte {damaged}: {error}");
     }
 }
+
+#[test]
+fn reading_ranges_in_any_order_frees_most_of_the_memory() {
+    let pairs: Pairs = (0..200_000u32).map(|n| (n.to_be_bytes().repeat(50), 0)).collect();
+    for order in [[0, 1, 2], [2, 1, 0], [1, 0, 2]] {
+        let shuffle = shuffle(false, None);
+        collect(&pairs, Box::new(Buffer::new(&shuffle, usize::MAX, None)));
+        let runs = shuffle.take_runs(1).unwrap();
+        let ranges = KeyRange::even(runs.iter(), 3);
+        let keys = order.map(|at| read(&shuffle, &runs, &ranges[at..=at]).unwrap().len());
+        assert_eq!(keys.iter().sum::<usize>(), pairs.len());
+        let all_but_half = shuffle.scratch.limits.run_bytes - runs[0].bytes() as usize / 2;
+        assert!(shuffle.scratch.pool.reservation().try_grow(all_but_half));
+    }
+}
