@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::shuffle::BLOCK_BYTES;
 
 const MIB: usize = 1 << 20;
+const PROGRAM_OVERHEAD: usize = 6 * MIB;
+/// I/O buffers, and the unused ends of huge pages.
+const THREAD_OVERHEAD: usize = 6 * MIB;
 /// What a thread needs for its buffers and a table that is worth having.
 const MIN_THREAD_MEMORY: usize = 16 * MIB;
 /// Part names have five digits.
@@ -89,18 +92,19 @@ impl Settings {
         self.threads.min(self.memory / MIN_THREAD_MEMORY).max(1)
     }
 
-    /// Half the memory collects pairs, a quarter keeps sorted runs off the disk, and an eighth
-    /// merges them. The rest is for the program and its I/O buffers.
+    /// Of what the overheads leave, half collects pairs, a quarter keeps sorted runs off the disk,
+    /// and an eighth merges them. The rest is for large records and for what the allocator keeps.
     pub(crate) fn limits(&self) -> Limits {
         let threads = self.usable_threads();
         let marks_per_run = (32 * self.partitions.unwrap_or(threads)).clamp(256, 4096);
         if self.starved {
             return Limits { collect_bytes: 0, run_bytes: 0, merge_bytes: 3 * BLOCK_BYTES, marks_per_run };
         }
+        let memory = self.memory.saturating_sub(PROGRAM_OVERHEAD + threads * THREAD_OVERHEAD);
         Limits {
-            collect_bytes: self.memory / 2 / threads,
-            run_bytes: self.memory / 4,
-            merge_bytes: (self.memory / 8 / threads).min(256 * BLOCK_BYTES),
+            collect_bytes: memory / 2 / threads,
+            run_bytes: memory / 4,
+            merge_bytes: (memory / 8 / threads).min(256 * BLOCK_BYTES),
             marks_per_run,
         }
     }

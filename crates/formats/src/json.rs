@@ -5,6 +5,19 @@ use quern_core::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::{FileFormat, Shape};
+
+/// Refuses a `.json` file that is one array of records, which would pass for a single record.
+pub fn check_start(head: &str, format: &FileFormat, shape: Shape) -> Result {
+    if format.may_be_json_document && shape != Shape::Tuple && head.trim_ascii_start().starts_with('[') {
+        return Err(Error::record(
+            "this is a JSON array, and quern reads one record from each line; convert it with `jq -c '.[]'`, \
+             or add `?format=jsonl` if each line is a record",
+        ));
+    }
+    Ok(())
+}
+
 /// The record on `line`, unless the line is blank.
 #[inline]
 pub fn decode<T: DeserializeOwned>(line: &str) -> Result<Option<T>> {
@@ -19,7 +32,9 @@ fn explain(error: &serde_json::Error) -> Error {
     let message = error.to_string();
     let message = message.split(" at line ").next().unwrap_or_default();
     let advice = match error.is_data() {
-        true if message.ends_with("expected a string") => "; to read whole lines as text, add `?format=text`",
+        true if message.ends_with("expected a string") && error.column() <= 1 => {
+            "; to read whole lines as text, add `?format=text`"
+        }
         true => "",
         false => "; JSON Lines has one whole value on each line",
     };

@@ -46,6 +46,8 @@ pub struct FileOptions {
 pub struct FileFormat {
     pub(crate) format: Format,
     pub(crate) compression: Compression,
+    /// Only the extension `.json` says that it is JSON Lines.
+    pub(crate) may_be_json_document: bool,
     pub(crate) options: FileOptions,
 }
 
@@ -88,7 +90,9 @@ impl FileOptions {
             )));
         }
         let compression = self.compression.or(named_compression).unwrap_or(Compression::None);
-        Ok(FileFormat { format, compression, options: self.clone() })
+        let may_be_json_document =
+            self.format.is_none() && extension.is_some_and(|it| it.eq_ignore_ascii_case("json"));
+        Ok(FileFormat { format, compression, may_be_json_document, options: self.clone() })
     }
 
     /// Whether `path` ends in an extension that says how a file is stored.
@@ -112,7 +116,11 @@ impl FileFormat {
     /// names; on an input it would select.
     #[must_use]
     pub fn for_reading_back(&self) -> Self {
-        Self { options: FileOptions { columns: None, ..self.options.clone() }, ..*self }
+        Self {
+            options: FileOptions { columns: None, ..self.options.clone() },
+            may_be_json_document: false,
+            ..*self
+        }
     }
 
     /// Whether a reader can start in the middle, unless a byte order mark says otherwise.

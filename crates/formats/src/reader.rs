@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::blocks::{Blocks, Failure};
 use crate::delimited::Table;
 use crate::options::Format;
-use crate::{FileFormat, Shape, encoding, lines};
+use crate::{FileFormat, Shape, encoding, json, lines};
 
 /// How much of a file's start is searched for its header.
 const HEAD_BYTES: usize = 64 << 10;
@@ -184,24 +184,28 @@ impl Reader {
         let is_lines = format.format == Format::Text
             && matches!(shape, Shape::Scalar | Shape::Ignored)
             && format.options.columns.is_none();
-        for _ in
-            0..format.options.skip.unwrap_or(0).saturating_add(usize::from(is_lines && format.has_header()))
-        {
+        let header_lines = usize::from(is_lines && format.has_header());
+        for _ in 0..format.options.skip.unwrap_or(0).saturating_add(header_lines) {
             if self.take(&mut buffer, |blocks, buffer| blocks.take(buffer, 1, false))?.len == 0 {
                 break;
             }
         }
-        if is_lines || format.format == Format::JsonLines {
-            return Ok(if is_lines { Layout::Lines } else { Layout::JsonLines });
+        if is_lines {
+            return Ok(Layout::Lines);
         }
         let head = self.take(&mut buffer, |blocks, buffer| blocks.take(buffer, HEAD_BYTES, false))?;
         let text = head.text(&buffer)?;
-        let (table, rows_start) = Table::detect(text, &format, shape)
-            .map_err(|(offset, error)| error.at(|| head.place(&buffer, offset)))?;
-        self.blocks.put_back(&text.as_bytes()[rows_start..]);
-        self.lines_before =
-            head.lines_before.map(|lines| lines + lines::count(&text.as_bytes()[..rows_start]));
-        Ok(Layout::Table(table))
+        let found = match format.format {
+            Format::JsonLines => json::check_start(text, &format, shape)
+                .map(|()| (Layout::JsonLines, 0))
+                .map_err(|error| (0, error)),
+            _ => Table::detect(text, &format, shape).map(|(table, start)| (Layout::Table(table), start)),
+        };
+        let (layout, start) = found.map_err(|(offset, error)| error.at(|| head.place(&buffer, offset)))?;
+        let (above, records) = text.as_bytes().split_at(start);
+        self.blocks.put_back(records);
+        self.lines_before = head.lines_before.map(|lines| lines + lines::count(above));
+        Ok(layout)
     }
 
     fn take(

@@ -45,8 +45,7 @@ pub struct Graph {
     shuffles: Vec<Option<Partitioner>>,
     pub outputs: Vec<Unbound<Arc<dyn Commit>>>,
     pub side_inputs: Vec<Unbound<Load>>,
-    /// Each step, and whether anything uses its result.
-    steps: Vec<(&'static Location<'static>, Box<dyn Fn() -> bool>)>,
+    steps: Vec<Step>,
     fingerprint: u64,
     /// Kept for later, so that `plan` needs no `?` on each call and `--help` still works.
     first_error: Option<Error>,
@@ -72,6 +71,11 @@ impl Role {
     pub fn is_port(&self) -> bool {
         matches!(self, Self::Input | Self::SideInput | Self::Output)
     }
+}
+
+struct Step {
+    location: &'static Location<'static>,
+    is_used: Box<dyn Fn() -> bool>,
 }
 
 struct StageDraft {
@@ -115,7 +119,7 @@ impl Graph {
     pub fn add_step(&mut self, is_used: impl Fn() -> bool + 'static) {
         let location = Location::caller();
         self.add_to_fingerprint(&location.to_string());
-        self.steps.push((location, Box::new(is_used)));
+        self.steps.push(Step { location, is_used: Box::new(is_used) });
     }
 
     pub fn add_stage(&mut self, name: String, input: Unbound<StageInput>) -> usize {
@@ -156,7 +160,7 @@ impl Graph {
         self.check_names("param", spec.params.keys(), false)?;
         let binder = Binder::new(spec, &self.file_systems, is_driver);
         let outputs = self.outputs.into_iter().map(|bind| bind(&binder)).collect::<Result<_>>()?;
-        if let Some((location, _)) = self.steps.iter().find(|(_, is_used)| !is_used()) {
+        if let Some(Step { location, .. }) = self.steps.iter().find(|step| !(step.is_used)()) {
             return Err(Error::new("nothing uses the result of this step; end it with `write` or `discard`")
                 .in_source(location));
         }

@@ -55,6 +55,11 @@ impl<'a> Cell<'a> {
     }
 
     #[inline(never)]
+    fn integer<T: FromStr>(self, expected: &str) -> Result<T, Problem> {
+        let text = self.raw.trim();
+        text.parse().ok().or_else(|| whole_number(text)?.parse().ok()).ok_or_else(|| self.is_not(expected))
+    }
+
     fn parse<T: FromStr>(self, expected: &str) -> Result<T, Problem> {
         self.raw.trim().parse().map_err(|_| self.is_not(expected))
     }
@@ -80,6 +85,18 @@ impl<'a> Cell<'a> {
             ))
         })
     }
+}
+
+/// The digits of a whole number that is written as `12.0` or `1.20E+02`.
+///
+/// Not `1.2E+11`, which is how a spreadsheet rounds an id, nor `1.000`, which may be a thousand.
+fn whole_number(text: &str) -> Option<String> {
+    let (number, exponent) = text.split_once(['e', 'E']).unwrap_or((text, ""));
+    let (whole, fraction) = number.split_once('.')?;
+    let shift =
+        if exponent.is_empty() { Some(0).filter(|_| fraction.len() != 3) } else { exponent.parse().ok() }?;
+    let (digits, zeros) = fraction.split_at_checked(shift)?;
+    zeros.bytes().all(|byte| byte == b'0').then(|| [whole, digits].concat())
 }
 
 type Json<'a> = serde_json::Deserializer<serde_json::de::IoRead<&'a [u8]>>;
@@ -138,7 +155,7 @@ macro_rules! integers {
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
             match self.plain_digits().and_then(|number| $type::try_from(number).ok()) {
                 Some(number) => visitor.$visit(number),
-                None => visitor.$visit(self.parse(concat!("an integer that fits in ", stringify!($type)))?),
+                None => visitor.$visit(self.integer(concat!("an integer that fits in ", stringify!($type)))?),
             }
         }
     )*};

@@ -36,8 +36,9 @@ impl Table {
                 return Ok(());
             }
             fields.marking = Marking::Blank;
-        } else if has_other_width {
-            self.check_width(&fields)?;
+        } else if has_other_width && !self.fits_header(&fields) {
+            let but = format!("the header has {}", self.names.len());
+            return unless_only_spaces(&fields, self.wrong_count(fields.len(), &but));
         }
         let selection = match &self.binding {
             Binding::Positions | Binding::Names(_) => None,
@@ -52,27 +53,28 @@ impl Table {
                 push(record)
             }
             _ if is_blank => Ok(()),
-            Ok(_) => Err(self.wrong_count(row.len(), &format!("the job reads {}", row.taken))),
-            Err(problem) => Err(self.explain(problem, fields.len())),
+            Ok(_) => unless_only_spaces(
+                &fields,
+                self.wrong_count(row.len(), &format!("the job reads {}", row.taken)),
+            ),
+            Err(problem) => unless_only_spaces(&fields, self.explain(problem, fields.len())),
         }
     }
 
-    fn check_width(&self, fields: &Fields<'_>) -> Result {
-        let named = self.names.len();
-        if fields.len() >= named && fields.is_empty_from(self.width.unwrap_or(0)) {
-            return Ok(());
-        }
-        Err(self.wrong_count(fields.len(), &format!("there are {named} named columns")))
+    fn fits_header(&self, fields: &Fields<'_>) -> bool {
+        fields.len() >= self.names.len() && fields.is_empty_from(self.width.unwrap_or(0))
     }
 
     #[cold]
     fn wrong_count(&self, fields: usize, but: &str) -> Error {
-        let title = if self.has_header { ", and `skip=N` for N lines of title above the header" } else { "" };
+        let advice = match self.shape {
+            _ if self.has_header => "If N lines of title are above the header, add `?skip=N`",
+            Shape::Scalar => "To read whole lines, add `?format=text`",
+            _ => "If the delimiter is another, add `?delimiter=`",
+        };
+        let (plural, delimiter) = (if fields == 1 { "" } else { "s" }, self.dialect.delimiter_name());
         Error::record(format!(
-            "the row has {fields} field{} with delimiter={}, but {but}; check the row, or the options `delimiter=` and \
-             `columns=`{title}",
-            if fields == 1 { "" } else { "s" },
-            self.dialect.delimiter_name(),
+            "the row has {fields} field{plural} (delimiter={delimiter}), but {but}. {advice}"
         ))
     }
 
@@ -94,6 +96,13 @@ impl Table {
             },
         }
     }
+}
+
+/// A line of spaces is a value where it can be one, and otherwise an empty row.
+#[cold]
+fn unless_only_spaces(fields: &Fields<'_>, error: Error) -> Result {
+    let is_space = |cell: Cell<'_>| cell.marking == fields.marking && cell.raw.trim().is_empty();
+    if fields.iter().all(is_space) { Ok(()) } else { Err(error) }
 }
 
 /// Cells, taken from left to right or in the order of `selection`.
@@ -197,7 +206,7 @@ struct Whole<'a, 'b> {
 
 impl<'a, 'b> Whole<'a, 'b> {
     #[inline]
-    fn as_member<T>(self, read: impl FnOnce(&'a mut Row<'b>) -> T) -> T {
+    fn with_row<T>(self, read: impl FnOnce(&'a mut Row<'b>) -> T) -> T {
         read(self.row)
     }
 
@@ -214,8 +223,8 @@ impl<'a, 'b> Whole<'a, 'b> {
 impl<'de> Deserializer<'de> for Whole<'_, '_> {
     type Error = Problem;
 
-    pass_on!(as_member);
-    pass_on!(as_member: deserialize_tuple(len: usize));
+    pass_on!(with_row);
+    pass_on!(with_row: deserialize_tuple(len: usize));
 
     #[inline]
     fn deserialize_struct<V: Visitor<'de>>(

@@ -58,8 +58,8 @@ impl Table {
             (None, _) => Vec::new(),
         };
         let named = most_names(&candidates, &wanted).filter(|(row, matches)| {
-            // Where no header is expected, only a row of nothing but the struct's own field names is one.
-            let is_all_names = *matches == wanted.len() || *matches == row.cells.len() && *matches > 1;
+            // Where no header is expected, only a row that spells out the struct's fields is one.
+            let is_all_names = *matches > 1 && [wanted.len(), row.cells.len()].contains(matches);
             format.has_header() || options.header.is_none() && options.columns.is_none() && is_all_names
         });
         let row = named.map(|(row, _)| row).or_else(|| first_row(&candidates, format));
@@ -246,7 +246,10 @@ fn most_names<'a>(candidates: &'a [Candidate], wanted: &[&str]) -> Option<(&'a C
     for row in candidates {
         let matches = wanted.iter().filter(|name| row.cells.iter().any(|cell| same_name(cell, name))).count();
         // Words of a sentence, or a lone word further down, may be a field's name by chance.
-        let is_chance = row.dialect.delimiter == b' ' && !row.is_first && matches < wanted.len();
+        let is_chance = match row.dialect.delimiter {
+            b' ' => !row.is_first || matches < row.cells.len(),
+            _ => !row.is_first && matches < wanted.len().min(2),
+        };
         if !is_chance && matches > best.map_or(0, |(_, most)| most) {
             best = Some((row, matches));
         }

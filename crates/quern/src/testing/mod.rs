@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use self::children::Role as Process;
 use crate::graph::Role;
-use crate::{Job, runner};
+use crate::{Job, Summary, runner};
 
 /// Above this, splits hold more than a record each, to keep a test quick.
 const MAX_SPLITS: u64 = 2000;
@@ -48,6 +48,8 @@ pub struct Harness<'a> {
     output_names: BTreeMap<String, String>,
     spec: JobSpec,
 }
+
+type Run<'a> = &'a dyn Fn(&JobSpec) -> Result<Summary>;
 
 struct Input {
     port: String,
@@ -132,7 +134,7 @@ impl<'a> Harness<'a> {
             runner::drive(runner::describe(&self.plan, spec), spec, &Transaction::default(), tasks)
         };
         let (tiny, few) = (input_bytes.div_ceil(MAX_SPLITS).max(1), input_bytes.div_ceil(8).max(1));
-        let others: [(&str, Settings, &dyn Fn(&JobSpec) -> _); 3] = [
+        let others: [(_, _, Run<'_>); 3] = [
             ("a split for each record", way(3, 3, tiny, false), &here),
             ("forced spills", way(2, 2, tiny, true), &here),
             ("repeated tasks in child processes", way(1, 3, few, false), &in_children),
@@ -158,11 +160,7 @@ impl<'a> Harness<'a> {
         Ok(bytes)
     }
 
-    fn run_way(
-        &self,
-        settings: Settings,
-        run: &dyn Fn(&JobSpec) -> Result<crate::Summary>,
-    ) -> Result<Outcome> {
+    fn run_way(&self, settings: Settings, run: Run<'_>) -> Result<Outcome> {
         let directory = temporary_directory()?;
         let options = runner::describe(&self.plan, &self.spec).interface.options;
         let ports = options.into_iter().filter(|(_, role)| *role == Role::Output).map(|(port, _)| port);

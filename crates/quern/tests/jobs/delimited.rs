@@ -116,6 +116,7 @@ fn files_as_people_save_them_give_the_same_rows() {
         ("a.csv", "Stock report,\n,\n# Exported: 1, 2, 3\nsku,unit_count,\n\"A, 1\",1,\nB,20,\n"),
         ("a.csv?header=false&columns=unit_count,x,sku", "1,,\"A, 1\"\n20,,B\n"),
         ("a.csv?skip=2&header=false", "title\n\"\n\"A, 1\",1\nB,20\n"),
+        ("a.csv", "sku,unit_count\n\"A, 1\",1.0\n  \t\nB,2.00E+01\n"),
         ("a.tsv", "A, 1\t1\nB\t20\n"),
         ("a.tsv", "unit_count\tsku\n1\tA, 1\n20\tB\n"),
         ("part-r-00000", "A, 1\t1\n\nB\t20\n"),
@@ -132,9 +133,12 @@ fn files_as_people_save_them_give_the_same_rows() {
 fn bad_rows_name_their_line_and_column() {
     let read = |rows: &str| read::<Item>("a.csv", format!("sku,unit_count\n\"A\n\",1\n{rows}"));
     assert_fails(read("B,1.5\n"), &["a.csv, line 4", "column `unit_count`", "\"1.5\"", "u32"]);
+    for ambiguous in ["1.000", "1.2E+05", "1e3"] {
+        assert_fails(read(&format!("B,{ambiguous}\n")), &["line 4", ambiguous]);
+    }
     assert_fails(read("B,4294967296\n"), &["line 4", "u32"]);
     assert_fails(read("B,\n"), &["line 4", "empty", "Option"]);
-    assert_fails(read("B\n"), &["line 4", "1 field ", "2 named columns"]);
+    assert_fails(read("B\n"), &["line 4", "1 field ", "the header has 2"]);
     assert_fails(read("B,1,2\n"), &["line 4", "3 fields"]);
     assert_fails(read("\"B,1\nC,2\n"), &["line 4", "never closes"]);
     assert_fails(read("\"B\"x,1\n"), &["line 4", "after its closing quote"]);
@@ -189,6 +193,22 @@ fn bad_json_names_its_line() {
         &["a.jsonl, line 2", "unit_count"],
     );
     assert_fails(read::<Item>("a.jsonl", format!("{first}{{\"sku\": ")), &["line 2", "one whole value"]);
+    assert_fails(read::<IgnoredAny>("a.json", "[{}, {}]"), &["JSON array", "format=jsonl"]);
     assert_fails(read::<String>("a.jsonl", first), &["format=text"]);
     assert_fails(read::<serde_json::Value>("a.jsonl", "[".repeat(1000)), &["line 1", "recursion limit"]);
+}
+
+#[test]
+fn data_that_mentions_a_field_is_no_header() {
+    #[derive(Deserialize, Clone, PartialEq, Debug)]
+    struct One {
+        word: String,
+    }
+    #[derive(Deserialize, Clone, PartialEq, Debug)]
+    struct Two {
+        name: String,
+        text: String,
+    }
+    assert_eq!(read::<One>("a.tsv", "word\na\nword\n").unwrap().len(), 3);
+    assert_eq!(read::<Two>("a.txt", "a\tits name and text\nname\tb\nc\tthe name text\n").unwrap().len(), 3);
 }
