@@ -63,3 +63,13 @@ fn help_comes_from_the_plan() {
     }
     assert!(run!("join", "-h").0.contains("join [OPTIONS] CUSTOMERS ORDERS OUTPUT"));
 }
+
+#[test]
+fn a_wrong_param_is_a_usage_error() {
+    let output = Command::new(env!("CARGO_BIN_EXE_frequent_words"))
+        .args(["--min-count", "many", "-", "-"])
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("--min-count: invalid digit"));
+}

@@ -9,7 +9,8 @@ use crate::{FileFormat, Shape};
 
 /// Refuses a `.json` file that is one array of records, which would pass for a single record.
 pub fn check_start(head: &str, format: &FileFormat, shape: Shape) -> Result {
-    if format.may_be_json_document && shape != Shape::Tuple && head.trim_ascii_start().starts_with('[') {
+    let reads_arrays = matches!(shape, Shape::Tuple(_) | Shape::List);
+    if format.may_be_json_document && !reads_arrays && head.trim_ascii_start().starts_with('[') {
         return Err(Error::record(
             "this is a JSON array, and quern reads one record from each line; convert it with `jq -c '.[]'`, \
              or add `?format=jsonl` if each line is a record",

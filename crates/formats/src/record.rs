@@ -37,8 +37,10 @@ pub enum Shape {
     Ignored,
     /// One value.
     Scalar,
-    /// Values by position.
-    Tuple,
+    /// This many values, by position.
+    Tuple(usize),
+    /// Every value.
+    List,
     /// These fields, aliases included.
     Struct(&'static [&'static str]),
     /// Every column with its name.
@@ -82,7 +84,7 @@ impl<'de> de::Deserializer<'de> for Probe {
 
     answer!(Shape::Ignored => deserialize_ignored_any());
     answer!(Shape::Map => deserialize_any() deserialize_map());
-    answer!(Shape::Tuple => deserialize_seq() deserialize_tuple(usize) deserialize_tuple_struct(&str, usize));
+    answer!(Shape::List => deserialize_seq());
     answer! { Shape::Scalar =>
         deserialize_bool() deserialize_char() deserialize_f32() deserialize_f64()
         deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64() deserialize_i128()
@@ -98,6 +100,14 @@ impl<'de> de::Deserializer<'de> for Probe {
         visitor: V,
     ) -> Result<V::Value, Shape> {
         visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, _: V) -> Result<V::Value, Shape> {
+        Err(Shape::Tuple(len))
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, len: usize, _: V) -> Result<V::Value, Shape> {
+        Err(Shape::Tuple(len))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(

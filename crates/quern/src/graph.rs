@@ -48,7 +48,9 @@ pub struct Graph {
     steps: Vec<Step>,
     fingerprint: u64,
     /// Kept for later, so that `plan` needs no `?` on each call and `--help` still works.
-    first_error: Option<Error>,
+    pub first_error: Option<Error>,
+    /// Whether that error is the fault of whoever runs the job, not of its code.
+    pub is_misused: bool,
 }
 
 /// What a job shows on its command line.
@@ -91,8 +93,9 @@ impl Graph {
         self.first_error.get_or_insert(error.in_source(Location::caller()));
     }
 
-    /// Notes a failure that is the fault of whoever runs the job, not of its code.
+    /// Notes a param that is missing or wrong.
     pub fn refuse(&mut self, error: Error) {
+        self.is_misused |= self.first_error.is_none();
         self.first_error.get_or_insert(error);
     }
 

@@ -31,7 +31,7 @@ impl Job {
         let described = guard(|| plan(&job));
         let mut graph = job.graph.take();
         if let Err(error) = described {
-            graph.refuse(error);
+            graph.first_error.get_or_insert(error);
         }
         graph
     }

@@ -36,6 +36,7 @@ pub struct Batch<V> {
     pub heap_bytes: usize,
     /// Counts pairs and bytes at once, so that one comparison tells when the batch is full.
     cost: usize,
+    highest_cost: usize,
 }
 
 impl<V: Value> Batch<V> {
@@ -46,6 +47,7 @@ impl<V: Value> Batch<V> {
             long_keys: Vec::with_capacity(ROOM),
             heap_bytes: 0,
             cost: 0,
+            highest_cost: 0,
         }
     }
 
@@ -70,7 +72,15 @@ impl<V: Value> Batch<V> {
         self.short.first().map(|(_, value)| value).or(self.long.first().map(|(_, value)| value))
     }
 
+    /// What is left of `quota` beside the buffers that a pair passes through. They keep the size of
+    /// the largest pair so far.
+    pub fn share_of(&self, quota: usize) -> usize {
+        const BUFFERS: usize = 6;
+        quota.saturating_sub(BUFFERS * self.highest_cost.max(self.cost)).max(quota / 4)
+    }
+
     pub fn clear(&mut self) {
+        self.highest_cost = self.highest_cost.max(self.cost);
         self.short.clear();
         self.long.clear();
         self.long_keys.clear();

@@ -67,7 +67,7 @@ impl Records for Arena {
 impl<V: Value> Buffer<V> {
     pub fn new(shuffle: &Arc<Shuffle>, quota: usize, order: Option<ValueOrder<V>>) -> Self {
         let (arena, runs) = (Arena(big_vec(0)), RunStack::new(shuffle));
-        Self { arena, count: 0, encoded: Vec::new(), order, quota: quota.min(MAX_BYTES), runs }
+        Self { arena, count: 0, encoded: Vec::new(), order, quota, runs }
     }
 
     /// Values sort by their bytes. With an order, its bytes come first, and their length last.
@@ -114,7 +114,8 @@ impl<V: Value> Collector<V> for Buffer<V> {
         batch.long.iter().try_for_each(|(key, value)| self.encode(&batch.long_keys[key.clone()], value))?;
         append(&mut self.arena.0, &self.encoded);
         self.count += batch.short.len() + batch.long.len();
-        if self.arena.0.len() + self.count * size_of::<Item>() >= self.quota { self.flush() } else { Ok(()) }
+        let bytes = self.arena.0.len() + self.count * size_of::<Item>();
+        if bytes >= batch.share_of(self.quota).min(MAX_BYTES) { self.flush() } else { Ok(()) }
     }
 
     fn close(mut self: Box<Self>) -> Result {

@@ -188,16 +188,16 @@ impl<K: Key, V: Value, F: Fn(&mut V, V) -> Result> Table<K, V, F> {
         Ok(())
     }
 
-    fn is_full(&mut self) -> bool {
+    fn is_full(&mut self, quota: usize) -> bool {
         let Contents { entries, long_keys } = &self.contents;
         let own_bytes = entries.len() * (size_of::<Entry<V>>() + INDEX_BYTES_PER_ENTRY) + long_keys.len();
-        if own_bytes + self.heap_bytes < self.quota {
+        if own_bytes + self.heap_bytes < quota {
             return self.repeats.should_flush(&self.index);
         }
         // Combining may have dropped most of what came in. Demanding a free quarter keeps the cost
         // of measuring in proportion to the input.
         self.heap_bytes = entries.iter().map(|entry| value::heap_bytes(&entry.value)).sum();
-        own_bytes + self.heap_bytes >= self.quota / 4 * 3 || self.repeats.should_flush(&self.index)
+        own_bytes + self.heap_bytes >= quota / 4 * 3 || self.repeats.should_flush(&self.index)
     }
 
     fn flush(&mut self) -> Result {
@@ -215,7 +215,7 @@ impl<K: Key, V: Value, F: Fn(&mut V, V) -> Result> Collector<V> for Table<K, V, 
         self.heap_bytes += batch.heap_bytes;
         self.absorb_short(batch)?;
         self.absorb_long(batch)?;
-        if self.is_full() { self.flush() } else { Ok(()) }
+        if self.is_full(batch.share_of(self.quota)) { self.flush() } else { Ok(()) }
     }
 
     fn close(mut self: Box<Self>) -> Result {

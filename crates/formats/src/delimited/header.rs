@@ -207,8 +207,9 @@ fn excel_hint(head: &str) -> Option<(u8, usize)> {
 fn dialects(format: &FileFormat, given: Option<u8>, shape: Shape) -> Vec<Dialect> {
     let (own, is_text) = (given.unwrap_or(format.usual_delimiter()), format.format == Format::Text);
     let mut dialects = vec![Dialect { delimiter: own, has_quotes: !is_text, is_padded: false }];
-    let is_one_value = matches!(shape, Shape::Scalar | Shape::Ignored) && !format.has_header();
-    if given.is_none() && !is_one_value {
+    // Another delimiter is tried only where a wrong choice would show: in names, or in a row's width.
+    let would_show = format.has_header() || matches!(shape, Shape::Tuple(2..) | Shape::Struct([_, _, ..]));
+    if given.is_none() && would_show {
         let others = COMMON_DELIMITERS.into_iter().filter(|&delimiter| delimiter != own);
         dialects.extend(others.map(|delimiter| Dialect { delimiter, has_quotes: true, is_padded: false }));
         dialects.push(Dialect { delimiter: b' ', ..dialects[0] });

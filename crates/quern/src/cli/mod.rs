@@ -18,6 +18,7 @@ use crate::{Job, Summary, runner, worker};
 
 /// As the only argument, makes the program run tasks for a driver.
 const WORKER_ARGUMENT: &str = "--quern-worker";
+const MISUSE: u8 = 2;
 
 /// Runs the job that `plan` describes, as this program's command line says.
 ///
@@ -54,12 +55,17 @@ fn run(name: &str, arguments: Vec<OsString>, plan: &dyn Fn(&Job) -> Result) -> R
     let described = graph.take_error();
     let parsed = match (arguments::parse(name, &graph.interface, arguments), described) {
         (Ok(parsed), Ok(())) => parsed,
-        // A plan that stopped early has not declared all its arguments, so they look wrong.
-        (Err(usage), Err(error)) if usage.use_stderr() => return Err(fail(error)),
-        (Ok(_), Err(error)) => return Err(fail(error)),
-        (Err(usage), _) => {
+        (Err(help), _) if !help.use_stderr() => {
+            return Err(help.print().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS));
+        }
+        // Before any usage error: a plan that stopped early has not declared all its arguments.
+        (_, Err(error)) => {
+            let failure = fail(error);
+            return Err(if graph.is_misused { ExitCode::from(MISUSE) } else { failure });
+        }
+        (Err(usage), Ok(())) => {
             let _ = usage.print();
-            return Err(ExitCode::from(if usage.use_stderr() { 2 } else { 0 }));
+            return Err(ExitCode::from(MISUSE));
         }
     };
 

@@ -199,7 +199,7 @@ fn bad_json_names_its_line() {
 }
 
 #[test]
-fn data_that_mentions_a_field_is_no_header() {
+fn data_is_not_taken_for_a_header_or_a_delimiter() {
     #[derive(Deserialize, Clone, PartialEq, Debug)]
     struct One {
         word: String,
@@ -209,6 +209,8 @@ fn data_that_mentions_a_field_is_no_header() {
         name: String,
         text: String,
     }
+    assert_eq!(read::<One>("a.txt", "a,\n").unwrap()[0].word, "a,");
+    assert_eq!(read::<Vec<String>>("a.tsv", "a, b\nc\td\n").unwrap(), [vec!["a, b"], vec!["c", "d"]]);
     assert_eq!(read::<One>("a.tsv", "word\na\nword\n").unwrap().len(), 3);
     assert_eq!(read::<Two>("a.txt", "a\tits name and text\nname\tb\nc\tthe name text\n").unwrap().len(), 3);
 }
