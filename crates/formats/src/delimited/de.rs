@@ -7,8 +7,8 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IntoDeser
 
 use super::Table;
 use super::cell::{Cell, Fault, Marking, Problem};
-use super::header::Binding;
 use super::rows::Fields;
+use super::table::Binding;
 use crate::Shape;
 
 /// A whole line of text as one value, unless it is blank and the type has no use for that.

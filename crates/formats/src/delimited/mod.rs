@@ -9,12 +9,14 @@ mod dialect;
 mod header;
 mod rows;
 mod ser;
+mod table;
+mod writer;
 
 pub use de::decode_line;
 pub use dialect::Dialect;
-pub use header::Table;
 pub use rows::Rows;
-pub use ser::RowWriter;
+pub use table::Table;
+pub use writer::RowWriter;
 
 /// NULL where there are no quotes to tell it from the empty string, as in Hive and MySQL.
 const TEXT_NULL: &str = "\\N";

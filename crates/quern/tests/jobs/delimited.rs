@@ -214,3 +214,12 @@ fn data_is_not_taken_for_a_header_or_a_delimiter() {
     assert_eq!(read::<One>("a.tsv", "word\na\nword\n").unwrap().len(), 3);
     assert_eq!(read::<Two>("a.txt", "a\tits name and text\nname\tb\nc\tthe name text\n").unwrap().len(), 3);
 }
+
+#[test]
+fn a_first_row_that_does_not_parse_does_not_change_the_delimiter() {
+    assert_fails(read::<IgnoredAny>("a.csv", "a,\"b\n1,2\n"), &["line 1", "never closes"]);
+    assert_eq!(read::<(u8, u8)>("a.csv?header=false", "\"1\";\"2\"\n").unwrap(), [(1, 2)]);
+    let (dir, long) = (Dir::new(), "x, y\n".repeat(30_000));
+    let rows = read_split::<(u8, String)>(&dir.file("a.tsv", format!("1\t\"{long}\"\n")), 50_000).unwrap();
+    assert!(rows == [(1, long)]);
+}
