@@ -90,13 +90,16 @@ pub fn load_padded(bytes: &[u8]) -> u128 {
     if len == 0 {
         return 0;
     }
-    let byte = |at: usize| u64::from(bytes[at]) << (8 * (at & 7));
-    let under_4 = byte(0) | byte((len / 2).min(1)) | byte((len - 1).min(2));
+    // One byte is loaded thrice, and of two the second twice. The mask drops what is too much.
+    const UNDER_4: [u32; 16] = [0, 0xFF, 0xFFFF, 0xFF_FFFF, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+    let under_4 = u32::from_le_bytes([bytes[0], bytes[len / 2], bytes[len - 1], 0]) & UNDER_4[len];
 
-    let from_4 = select(len >= 4, bytes, ZEROS);
-    let second = from_4.len().min(8).saturating_sub(4);
-    let quad = |at: usize| from_4[at..].first_chunk().map_or(0, |quad| u64::from(u32::from_le_bytes(*quad)));
-    let low = under_4 | quad(0) | quad(second) << (8 * second);
+    let from_4 = select(len >= 4, bytes, &ZEROS[..4]);
+    let from_4 = &from_4[..from_4.len().min(8)];
+    let quad = |quad: Option<&[u8; 4]>| quad.map_or(0, |quad| u64::from(u32::from_le_bytes(*quad)));
+    let low = u64::from(under_4)
+        | quad(from_4.first_chunk())
+        | quad(from_4.last_chunk()).wrapping_shl(8 * from_4.len() as u32 - 32);
 
     let from_9 = select(len > 8, bytes, ZEROS);
     let high = from_9.last_chunk().map_or(0, |tail| u64::from_le_bytes(*tail));

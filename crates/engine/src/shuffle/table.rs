@@ -150,21 +150,22 @@ impl<K: Key, V: Value, F: Fn(&mut V, V) -> Result> Table<K, V, F> {
             found,
         );
         let (entries, combine) = (&mut self.contents.entries, &*self.combine);
-        for ((key, value), &(hash, guess)) in batch.short.drain(..).zip(&*found) {
-            let entry = match entries.get_mut(guess as usize) {
-                Some(entry) if entry.key == key => entry,
-                _ => match self.index.find_or_add(hash, |at| entries[at].key == key) {
-                    Some(at) => &mut entries[at],
-                    None => {
+        let mut at = 0;
+        let combined = catch(|| {
+            for ((key, value), &(hash, guess)) in batch.short.drain(..).zip(&*found) {
+                at = guess as usize;
+                if entries.get(at).is_none_or(|entry| entry.key != key) {
+                    let Some(found) = find_short(&mut self.index, hash, entries, key) else {
                         entries.push(Entry { key, value });
                         continue;
-                    }
-                },
-            };
-            catch(|| combine(&mut entry.value, value))
-                .map_err(|error| error.at(|| key::describe::<K>(entry.key.bytes())))?;
-        }
-        Ok(())
+                    };
+                    at = found;
+                }
+                combine(&mut entries[at].value, value)?;
+            }
+            Ok(())
+        });
+        combined.map_err(|error| error.at(|| key::describe::<K>(entries[at].key.bytes())))
     }
 
     fn absorb_long(&mut self, batch: &mut Batch<V>) -> Result {
@@ -221,4 +222,10 @@ impl<K: Key, V: Value, F: Fn(&mut V, V) -> Result> Collector<V> for Table<K, V, 
     fn close(mut self: Box<Self>) -> Result {
         self.flush().map(|()| self.runs.close())
     }
+}
+
+/// Out of line, which leaves the registers to the loop over keys that are known.
+#[inline(never)]
+fn find_short<V>(index: &mut Index, hash: Hash, entries: &[Entry<V>], key: ShortKey) -> Option<usize> {
+    index.find_or_add(hash, |at| entries[at].key == key)
 }
