@@ -6,8 +6,9 @@ pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// Why a job failed: what happened, where, and what to do about it.
 ///
-/// Any error and any string converts into it, so `?` and `Err("bad price".into())` work in a
-/// job's functions. The conversion notes the source line, and the engine adds the record's place.
+/// Any string, and any error that is `Send` and `Sync`, converts into it. So `?` and
+/// `Err("bad price".into())` work in a job's functions. The conversion notes the source line, and the
+/// engine adds the record's place.
 pub struct Error(Box<Details>);
 
 #[derive(Clone)]
@@ -101,6 +102,12 @@ impl<E: Into<Box<dyn std::error::Error + Send + Sync>>> From<E> for Error {
             }
         }
         Self::record(message).in_source(Location::caller())
+    }
+}
+
+impl From<Error> for Box<dyn std::error::Error> {
+    fn from(error: Error) -> Self {
+        error.to_string().into()
     }
 }
 

@@ -12,7 +12,7 @@ mod stream;
 use std::sync::Arc;
 
 use quern_core::fs::FileSystem;
-use quern_core::{Result, Url};
+use quern_core::{Error, Result, Url};
 use quern_formats::{FileOptions, Input, Shape};
 pub use sink::open_sink;
 pub use source::FileSource;
@@ -28,6 +28,11 @@ pub struct Location {
 impl Location {
     /// The place on `fs` that `url` names.
     pub fn new(fs: Arc<dyn FileSystem>, url: &Url) -> Result<Self> {
+        if url.path().is_empty() {
+            return Err(Error::new(
+                "a URL has no path; `.` is the current directory, and `-` is stdin or stdout",
+            ));
+        }
         Ok(Self { fs, path: url.path().to_owned(), options: FileOptions::parse(url)? })
     }
 

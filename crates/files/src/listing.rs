@@ -53,12 +53,13 @@ fn matches(fs: &dyn FileSystem, pattern: &str) -> Result<Vec<(String, Kind)>> {
             let steps = directories.map(|(directory, _)| step(fs, directory, component));
             paths = steps.collect::<Result<Vec<_>>>()?.concat();
         }
+        if !has_wildcard(&alternative) && (paths.is_empty() || alternative.is_empty()) {
+            return Err(Error::io("read", fs.display(&alternative), "there is no such file or directory"));
+        }
         found.extend(paths);
     }
     if found.is_empty() {
-        let is_pattern = pattern.contains(['*', '?', '[', '{']);
-        let cause = if is_pattern { "no file matches it" } else { "there is no such file or directory" };
-        return Err(Error::io("read", fs.display(pattern), cause));
+        return Err(Error::io("read", fs.display(pattern), "no file matches it"));
     }
     Ok(found)
 }
@@ -80,11 +81,15 @@ fn step(fs: &dyn FileSystem, directory: String, component: &str) -> Result<Vec<(
         return Ok(vec![(literal, kind)]);
     }
     let pattern = glob::Pattern::new(&component.replace("[^", "[!"));
-    let Some(pattern) = pattern.ok().filter(|_| component.contains(['*', '?', '['])) else {
+    let Some(pattern) = pattern.ok().filter(|_| has_wildcard(component)) else {
         return Ok(Vec::new());
     };
     let matching = children(fs, &directory)?.filter(|(name, _)| pattern.matches(name));
     Ok(matching.map(|(name, kind)| (join(&directory, &name), kind)).collect())
+}
+
+fn has_wildcard(pattern: &str) -> bool {
+    pattern.contains(['*', '?', '['])
 }
 
 fn expand_braces(pattern: &str) -> Result<Vec<String>> {

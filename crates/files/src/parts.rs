@@ -34,19 +34,6 @@ pub struct Written {
     pub preamble: Preamble,
 }
 
-/// The parts that have records, for an output that puts them all under one `preamble`.
-pub fn under_one_header(parts: Vec<(Part, Option<Written>)>, preamble: &Preamble) -> Result<Vec<Written>> {
-    let parts: Vec<_> = parts.into_iter().filter_map(|(_, written)| written).collect();
-    match parts.iter().find(|part| part.preamble != *preamble) {
-        Some(odd) => Err(Error::new(format!(
-            "some records have the columns {} and others {}; give all the same, or write .jsonl",
-            preamble.columns.join(", "),
-            odd.preamble.columns.join(", ")
-        ))),
-        None => Ok(parts),
-    }
-}
-
 /// The error for an output that holds data, under the default mode.
 pub fn not_empty(name: &str) -> Error {
     Error::new(format!(

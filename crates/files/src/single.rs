@@ -37,7 +37,7 @@ impl SingleFile {
 
     fn copy_for_appending(&self, preamble: &Preamble) -> Result {
         let Location { fs, path, .. } = &self.location;
-        let existing = self.location.input(path, Shape::Ignored, self.max_record_bytes)?;
+        let existing = self.location.input(path, Shape::List, self.max_record_bytes)?;
         let existing = Input { format: self.format.for_reading_back(), ..existing };
         let between = Encoder::new(&self.format)?.continuation(existing, preamble)?;
         let joined = self.staging.write(JOINED, &[])?;
@@ -57,7 +57,7 @@ impl Destination for SingleFile {
 
     fn prepare(&self, parts: Vec<(Part, Option<Written>)>, preamble: &Preamble) -> Result {
         let (fs, joined) = (&self.location.fs, self.staging.path(JOINED));
-        let mut parts = parts::under_one_header(parts, preamble)?.into_iter();
+        let mut parts = parts.into_iter().filter_map(|(_, written)| written);
         let has_data = self.has_data()?;
         if has_data && self.mode == Mode::Append {
             self.copy_for_appending(preamble)?;

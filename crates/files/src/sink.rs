@@ -69,10 +69,17 @@ impl Commit for FileSink {
         let decode = |receipt: Receipt| Ok((receipt.part, value::decode(&receipt.detail)?));
         let parts = receipts.into_iter().map(decode).collect::<Result<Vec<_>>>()?;
         // An empty file has the header of the others, or the one that the URL gives.
-        let preamble = match parts.iter().find_map(|(_, written): &(_, Option<Written>)| written.as_ref()) {
-            Some(written) => written.preamble.clone(),
-            None => Encoder::new(&self.format)?.preamble()?,
-        };
+        let mut preambles =
+            parts.iter().filter_map(|(_, written): &(_, Option<Written>)| Some(&written.as_ref()?.preamble));
+        let preamble =
+            preambles.next().cloned().map_or_else(|| Encoder::new(&self.format)?.preamble(), Ok)?;
+        if let Some(odd) = preambles.find(|other| other.fixed_fields != preamble.fixed_fields) {
+            return Err(Error::new(format!(
+                "some records have the columns {} and others {}; give all the same, or write .jsonl",
+                preamble.columns.join(", "),
+                odd.columns.join(", ")
+            )));
+        }
         self.destination.prepare(parts, &preamble)
     }
 

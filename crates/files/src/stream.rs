@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::SpooledTempFile;
 
 use crate::Location;
-use crate::parts::{self, Chunks, Destination, Written};
+use crate::parts::{Chunks, Destination, Written};
 
 /// Beyond this the spool moves to a file without a name.
 const SPOOL_MEMORY_BYTES: usize = 1 << 20;
@@ -78,7 +78,7 @@ impl Destination for Stream {
     /// Writes here and not in `commit`: it can fail, and files should not be committed if it does.
     fn prepare(&self, parts: Vec<(Part, Option<Written>)>, preamble: &Preamble) -> Result {
         let mut chunks = vec![Chunk::Carried(preamble.bytes.clone())];
-        for part in parts::under_one_header(parts, preamble)? {
+        for part in parts.into_iter().filter_map(|(_, written)| written) {
             chunks.extend(value::decode::<Vec<Chunk>>(&part.place)?);
         }
         let mut stream = self.location.fs.create(&self.location.path)?;

@@ -22,8 +22,8 @@ pub struct Decoded {
 pub fn decode(mut input: Box<dyn Read + Send>, given: Option<&'static Encoding>) -> io::Result<Decoded> {
     let mut start = Vec::new();
     input.by_ref().take(4).read_to_end(&mut start)?;
-    if start == b"\xFF\xFE\0\0" {
-        return Err(io::Error::other("it is UTF-32, which is not supported; convert it to UTF-8"));
+    if let Some(advice) = misread_as_text(&start, given.is_some()) {
+        return Err(io::Error::other(advice));
     }
     let (encoding, mark_len) = Encoding::for_bom(&start).unwrap_or((given.unwrap_or(UTF_8), 0));
     let input = Cursor::new(start.split_off(mark_len)).chain(input);
@@ -37,6 +37,19 @@ pub fn decode(mut input: Box<dyn Read + Send>, given: Option<&'static Encoding>)
         encoding,
         mark_len,
     })
+}
+
+/// What to do about a file that would decode to nonsense.
+fn misread_as_text(start: &[u8], has_encoding: bool) -> Option<&'static str> {
+    match start {
+        b"\xFF\xFE\0\0" => Some("it is UTF-32, which is not supported; convert it to UTF-8"),
+        _ if has_encoding => None,
+        [1..=255, 0, 1..=255, 0] => Some("it looks like UTF-16; add `?encoding=utf-16le`, or else utf-8"),
+        [0, 1..=255, 0, 1..=255] => Some("it looks like UTF-16; add `?encoding=utf-16be`, or else utf-8"),
+        [0x1F, 0x8B, ..] => Some("it is compressed; add `?compression=gzip`"),
+        [0x28, 0xB5, 0x2F, 0xFD] => Some("it is compressed; add `?compression=zstd`"),
+        _ => None,
+    }
 }
 
 struct Transcoder<R> {
@@ -82,16 +95,16 @@ pub fn encode_tail(bytes: &mut Vec<u8>, start: usize, encoding: &'static Encodin
     } else if encoding == UTF_16BE {
         bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes));
     } else {
-        let (encoded, _, has_gaps) = encoding.encode(&text);
-        if has_gaps {
+        // Encoders write a look-alike for some characters, as `\` for `¥`. Only reading back shows that.
+        let exactly = |text: &str| {
+            let encoded = encoding.encode(text).0.into_owned();
+            (encoding.decode_without_bom_handling(&encoded).0 == text).then_some(encoded)
+        };
+        bytes.extend(exactly(&text).ok_or_else(|| {
             let missing =
-                text.matches(|letter: char| encoding.encode(&letter.to_string()).2).next().unwrap_or("");
-            return Err(Error::record(format!(
-                "{} has no {missing:?}; write encoding=utf-8",
-                encoding.name()
-            )));
-        }
-        bytes.extend_from_slice(&encoded);
+                text.matches(|letter: char| exactly(&letter.to_string()).is_none()).next().unwrap_or("");
+            Error::record(format!("{} has no {missing:?}; write encoding=utf-8", encoding.name()))
+        })?);
     }
     Ok(())
 }

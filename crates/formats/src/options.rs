@@ -158,7 +158,9 @@ fn is_unsupported(extension: &str) -> bool {
 }
 
 fn parse_encoding(label: &str) -> Result<&'static Encoding, String> {
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+    // The standard takes ASCII to mean Windows-1252, which would let other bytes through.
+    let is_ascii = label.to_ascii_lowercase().contains("ascii");
+    Encoding::for_label_no_replacement(label.as_bytes()).filter(|_| !is_ascii).ok_or_else(|| {
         "name an encoding of the WHATWG standard, such as utf-8, utf-16le, gbk, big5, shift_jis, euc-kr or latin1".into()
     })
 }

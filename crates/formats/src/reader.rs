@@ -7,12 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use encoding_rs::{Encoding, UTF_8};
 use quern_core::{Error, Result};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::{Blocks, Failure};
 use crate::delimited::Table;
 use crate::options::Format;
-use crate::{FileFormat, Shape, encoding, json, lines};
+use crate::{Decoder, FileFormat, Shape, encoding, json, lines};
 
 /// How much of a file's start is searched for its header.
 const HEAD_BYTES: usize = 64 << 10;
@@ -70,6 +71,8 @@ pub struct Reader {
     pub(crate) layout: Arc<Layout>,
     blocks: Blocks,
     lines_before: Option<u64>,
+    /// Whether the file ends with its header, and that has no line end.
+    head_is_open: bool,
     piece: Option<Range<u64>>,
     bytes_read: Arc<AtomicU64>,
     bytes_reported: u64,
@@ -91,6 +94,7 @@ impl Reader {
             layout,
             blocks,
             lines_before: Some(0),
+            head_is_open: false,
             piece: None,
             bytes_read,
             bytes_reported: 0,
@@ -169,11 +173,13 @@ impl Reader {
         self.origin.encoding
     }
 
-    /// Reads to the end, and says whether the last line lacks its line end.
+    /// Checks every record, and says whether the last line lacks its line end.
     pub(crate) fn ends_inside_line(mut self) -> Result<bool> {
-        let (mut buffer, mut line_is_open) = (Vec::new(), false);
-        while let Some(block) = self.next_block(&mut buffer)? {
-            line_is_open = buffer[..block.len].last().map_or(line_is_open, |last| !b"\r\n".contains(last));
+        let (mut decoder, mut line_is_open) = (Decoder::default(), self.head_is_open);
+        while let Some(block) = self.next_block(&mut decoder.buffer)? {
+            decoder.decode(&block, &mut |_: &IgnoredAny| Ok(()))?;
+            line_is_open =
+                decoder.buffer[..block.len].last().map_or(line_is_open, |last| !b"\r\n".contains(last));
         }
         Ok(line_is_open)
     }
@@ -193,7 +199,7 @@ impl Reader {
         if is_lines {
             return Ok(Layout::Lines);
         }
-        let head = self.take(&mut buffer, |blocks, buffer| blocks.take(buffer, HEAD_BYTES, false))?;
+        let head = self.take_head(&mut buffer, &format)?;
         let text = head.text(&buffer)?;
         let found = match format.format {
             Format::JsonLines => json::check_start(text, &format, shape)
@@ -203,9 +209,27 @@ impl Reader {
         };
         let (layout, start) = found.map_err(|(offset, error)| error.at(|| head.place(&buffer, offset)))?;
         let (above, records) = text.as_bytes().split_at(start);
+        self.head_is_open = above.last().is_some_and(|last| !b"\r\n".contains(last));
         self.blocks.put_back(records);
         self.lines_before = head.lines_before.map(|lines| lines + lines::count(above));
         Ok(layout)
+    }
+
+    /// The start of the file, with the whole of its first row.
+    fn take_head(&mut self, buffer: &mut Vec<u8>, format: &FileFormat) -> Result<Block> {
+        let mut bytes = HEAD_BYTES;
+        loop {
+            let head = self.take(buffer, |blocks, buffer| blocks.take(buffer, bytes, false))?;
+            let may_grow = (bytes..self.blocks.max_record_bytes).contains(&head.len);
+            if !may_grow
+                || format.format == Format::JsonLines
+                || !Table::needs_more_than(head.text(buffer)?, format)
+            {
+                return Ok(head);
+            }
+            self.blocks.put_back(&buffer[..head.len]);
+            (self.lines_before, bytes) = (head.lines_before, 2 * head.len);
+        }
     }
 
     fn take(

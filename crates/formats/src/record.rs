@@ -41,8 +41,13 @@ pub enum Shape {
     Tuple(usize),
     /// Every value.
     List,
-    /// These fields, aliases included.
-    Struct(&'static [&'static str]),
+    /// Values by name.
+    Struct {
+        /// With their aliases.
+        fields: &'static [&'static str],
+        /// Whether it has `deny_unknown_fields`.
+        denies_others: bool,
+    },
     /// Every column with its name.
     Map,
 }
@@ -57,6 +62,10 @@ impl Shape {
 impl de::Error for Shape {
     fn custom<T>(_: T) -> Self {
         Self::Scalar
+    }
+
+    fn unknown_field(_: &str, fields: &'static [&'static str]) -> Self {
+        Self::Struct { fields, denies_others: true }
     }
 }
 
@@ -114,8 +123,10 @@ impl<'de> de::Deserializer<'de> for Probe {
         self,
         _: &'static str,
         fields: &'static [&'static str],
-        _: V,
+        visitor: V,
     ) -> Result<V::Value, Shape> {
-        Err(Shape::Struct(fields))
+        let stranger = de::value::MapDeserializer::new(std::iter::once(("no field has this name", ())));
+        let denies_others = matches!(visitor.visit_map(stranger), Err(Shape::Struct { .. }));
+        Err(Shape::Struct { fields, denies_others })
     }
 }

@@ -15,12 +15,14 @@ const PLAIN_CHUNK_BYTES: usize = 256 << 10;
 const COMPRESSED_CHUNK_BYTES: usize = 880_000;
 
 /// What a file has once, before its records.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Preamble {
     /// The byte order mark and the header, as stored.
     pub bytes: Vec<u8>,
-    /// The names in the header.
+    /// The names of the columns, whether or not a header shows them.
     pub columns: Vec<String>,
+    /// The fields that every record of the output must have, in this order; or none.
+    pub fixed_fields: Vec<String>,
 }
 
 /// Collects records into chunks. A file is a preamble and any chunks, from any encoders, end to end.
@@ -77,9 +79,9 @@ impl Encoder {
     /// The start of the file. The header follows the first record, so ask after pushing that.
     /// On its own, a preamble is a valid file with no records.
     pub fn preamble(&self) -> Result<Preamble> {
-        let mut bytes = encoding::byte_order_mark(self.encoding).as_bytes().to_vec();
-        let columns = self.rows.as_ref().map_or(Ok(Vec::new()), |rows| rows.write_header(&mut bytes))?;
-        Ok(Preamble { bytes: self.store(bytes)?, columns })
+        let preamble = self.rows.as_ref().map_or(Ok(Preamble::default()), RowWriter::preamble)?;
+        let text = [encoding::byte_order_mark(self.encoding).as_bytes(), &preamble.bytes].concat();
+        Ok(Preamble { bytes: self.store(text)?, ..preamble })
     }
 
     /// What to put between the file `existing` and more chunks. Fails if they would not read as one.

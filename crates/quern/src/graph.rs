@@ -69,6 +69,12 @@ pub enum Role {
     Param { help: String, default: Option<String> },
 }
 
+impl Interface {
+    pub fn ports<'a>(&'a self, wanted: &'a Role) -> impl Iterator<Item = &'a String> {
+        self.options.iter().filter(move |(_, role)| role == wanted).map(|(name, _)| name)
+    }
+}
+
 impl Role {
     pub fn is_port(&self) -> bool {
         matches!(self, Self::Input | Self::SideInput | Self::Output)
@@ -162,6 +168,7 @@ impl Graph {
         self.check_names("port", spec.ports.keys(), true)?;
         self.check_names("param", spec.params.keys(), false)?;
         let binder = Binder::new(spec, &self.file_systems, is_driver);
+        binder.check_apart(self.interface.ports(&Role::Output))?;
         let outputs = self.outputs.into_iter().map(|bind| bind(&binder)).collect::<Result<_>>()?;
         if let Some(Step { location, .. }) = self.steps.iter().find(|step| !(step.is_used)()) {
             return Err(Error::new("nothing uses the result of this step; end it with `write` or `discard`")

@@ -109,7 +109,7 @@ impl<K: Key, V: Value> Pairs<K, V> {
     /// Gives the reducer each key's values in ascending order of `sort_key`: a secondary sort.
     /// Wrap the sort key in [`Reverse`](std::cmp::Reverse) to descend.
     pub fn sort_values_by<S: Key>(mut self, sort_key: impl Fn(&V) -> S + Send + Sync + 'static) -> Self {
-        self.grouping.sort_values_by(sort_key);
+        self.grouping.sort_values_by::<K, S>(sort_key);
         self
     }
 

@@ -56,6 +56,27 @@ impl<'a> Binder<'a> {
         Self { spec, file_systems, resources: spec.settings.resources(is_driver) }
     }
 
+    /// Refuses an output inside another, since committing one would get in the way of the other.
+    pub fn check_apart<'p>(&self, output_ports: impl Iterator<Item = &'p String>) -> Result {
+        let place = |text: &String| {
+            let url = Url::parse(text)?;
+            let local = (url.scheme() == "file").then(|| std::path::absolute(url.path()).ok()).flatten();
+            Ok((local.unwrap_or_else(|| url.to_string().into()), url))
+        };
+        let urls = output_ports.filter_map(|port| self.spec.ports.get(port)).flatten();
+        let places: Vec<_> = urls.map(place).collect::<Result<_>>()?;
+        for (outer, outer_url) in &places {
+            if let Some((_, inner_url)) =
+                places.iter().find(|(inner, _)| inner != outer && inner.starts_with(outer))
+            {
+                return Err(Error::new(format!(
+                    "the output {inner_url} lies inside the output {outer_url}; put them side by side"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     pub fn source<T: Record + ?Sized>(&self, port: &str) -> Result<Box<dyn Source<T>>> {
         Ok(Box::new(FileSource::new(self.locations(port)?, self.resources.clone())))
     }

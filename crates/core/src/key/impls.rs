@@ -79,6 +79,28 @@ impl Key for String {
     }
 }
 
+macro_rules! string_lists {
+    ($($form:ty),*) => {$(
+        impl AsKey for $form {
+            type Key = Vec<String>;
+
+            #[inline]
+            fn encode(&self, out: &mut Vec<u8>, _: Position) {
+                self.iter().for_each(|text| Some(text).encode(out, Position::Inner));
+                None::<&str>.encode(out, Position::Inner);
+            }
+        }
+    )*};
+}
+
+string_lists!(Vec<String>, [String], Vec<&str>, [&str]);
+
+impl Key for Vec<String> {
+    fn decode(input: &mut KeyReader<'_>, _: Position) -> Result<Self> {
+        std::iter::from_fn(|| Option::decode(input, Position::Inner).transpose()).collect()
+    }
+}
+
 /// A key of fixed size, from a function to its bytes and one back from them.
 macro_rules! fixed_size {
     ($type:ty, $to_bytes:expr, $from_bytes:expr) => {

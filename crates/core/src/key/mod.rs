@@ -11,7 +11,7 @@ use crate::{Error, Result};
 
 /// A type that records can be grouped and sorted by.
 ///
-/// Strings, bytes, numbers, `bool`, `char`, `()`, tuples, `Option` and `Reverse` are keys.
+/// Strings, lists of them, bytes, numbers, `bool`, `char`, `()`, tuples, `Option` and `Reverse` are keys.
 /// `#[derive(Key)]` makes a struct or enum one, ordered as `#[derive(Ord)]` would order it.
 pub trait Key: AsKey<Key = Self> + Debug + Sized + Send + Sync + 'static {
     /// Reads what [`AsKey::encode`] wrote.
@@ -189,6 +189,7 @@ mod tests {
     fn bytes_sort_as_keys_do_and_decode_to_them() {
         check(text);
         check(bytes);
+        check(|rng| (Vec::from_iter((0..rng.usize(..3)).map(|_| text(rng))), rng.bool()));
         check(|rng| (rng.i8(..), rng.u16(..)));
         check(|rng| rng.i64(..) >> rng.u32(..64));
         check(|rng| (rng.bool(), rng.i128(..)));

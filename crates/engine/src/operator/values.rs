@@ -1,7 +1,8 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use quern_core::key::{AsKey, Key, Position};
+use quern_core::key::{self, Key, Position};
+use quern_core::panic::catch;
 use quern_core::value::{self, Value};
 use quern_core::{Error, Result};
 
@@ -89,8 +90,13 @@ impl<V: Value> Grouping<V> {
     }
 
     /// Orders each key's values by `sort_key`.
-    pub fn sort_values_by<S: Key>(&mut self, sort_key: impl Fn(&V) -> S + Send + Sync + 'static) {
-        self.order = Some(Arc::new(move |value, out| AsKey::encode(&sort_key(value), out, Position::Inner)));
+    pub fn sort_values_by<K: Key, S: Key>(&mut self, sort_key: impl Fn(&V) -> S + Send + Sync + 'static) {
+        self.order = Some(Arc::new(move |key, value, out| {
+            let sort_key =
+                catch(|| Ok(sort_key(value))).map_err(|error| error.at(|| key::describe::<K>(key)))?;
+            sort_key.encode(out, Position::Inner);
+            Ok(())
+        }));
     }
 
     pub(super) fn connect(&self, shuffle: ShuffleId, collect: &Collect<V>) {

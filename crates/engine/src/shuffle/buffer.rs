@@ -15,8 +15,8 @@ use crate::pages::{BigVec, append, big_vec, prefetch};
 /// Sorting more at once misses the cache more than merging the extra runs costs.
 const MAX_BYTES: usize = 64 << 20;
 
-/// Appends the bytes that a value sorts by.
-pub type ValueOrder<V> = Arc<dyn Fn(&V, &mut Vec<u8>) + Send + Sync>;
+/// Appends the bytes that a value sorts by. It gets the key to name it in an error.
+pub type ValueOrder<V> = Arc<dyn Fn(&[u8], &V, &mut Vec<u8>) -> Result + Send + Sync>;
 
 pub struct Buffer<V> {
     arena: Arena,
@@ -76,7 +76,7 @@ impl<V: Value> Buffer<V> {
         record::append(&mut self.encoded, &[], key, |out| {
             let Some(order) = &self.order else { return value::encode(value, out) };
             let start = out.len();
-            order(value, out);
+            order(key, value, out)?;
             let order_len = (out.len() - start) as u32;
             value::encode(value, out).map(|()| out.extend(order_len.to_le_bytes()))
         })

@@ -9,8 +9,6 @@ use serde::de::{self, IntoDeserializer, Visitor};
 
 use super::TEXT_NULL;
 
-const A_NUMBER: &str = "a number such as -1234.5";
-
 #[derive(Clone, Copy)]
 pub struct Cell<'a> {
     /// Without the quotes around it.
@@ -60,16 +58,25 @@ impl<'a> Cell<'a> {
         text.parse().ok().or_else(|| whole_number(text)?.parse().ok()).ok_or_else(|| self.is_not(expected))
     }
 
-    fn parse<T: FromStr>(self, expected: &str) -> Result<T, Problem> {
-        self.raw.trim().parse().map_err(|_| self.is_not(expected))
+    fn float<T: FromStr + Into<f64> + Copy>(self) -> Result<T, Problem> {
+        match self.raw.trim().parse::<T>() {
+            Ok(number) if number.into().is_infinite() && self.raw.contains(char::is_numeric) => {
+                Err(self.is_not(&format!("a number that fits in {}", std::any::type_name::<T>())))
+            }
+            parsed => parsed.map_err(|_| self.is_not("a number such as -1234.5")),
+        }
     }
 
     #[cold]
     fn is_not(self, expected: &str) -> Problem {
         match self.raw.trim() {
-            "" => de::Error::custom(format_args!(
-                "it is empty, but must be {expected}; an `Option` allows that"
-            )),
+            "" => {
+                let null =
+                    if self.marking == Marking::Text { ", for which plain text has `\\N`" } else { "" };
+                de::Error::custom(format_args!(
+                    "it is empty, but must be {expected}; an `Option` can be `None`{null}"
+                ))
+            }
             _ => de::Error::custom(format_args!("{} is not {expected}", excerpt(&self.text()))),
         }
     }
@@ -195,11 +202,11 @@ impl<'de> de::Deserializer<'de> for Cell<'_> {
     }
 
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        visitor.visit_f32(self.parse(A_NUMBER)?)
+        visitor.visit_f32(self.float()?)
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        visitor.visit_f64(self.parse(A_NUMBER)?)
+        visitor.visit_f64(self.float()?)
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {

@@ -22,35 +22,48 @@ struct Candidate {
     is_first: bool,
 }
 
+impl Candidate {
+    /// A title is one cell or a comment. Anything else may be data, and is never passed over.
+    fn may_be_title(&self) -> bool {
+        self.cells[0].starts_with('#')
+            || self.cells.iter().filter(|cell| !cell.trim().is_empty()).count() == 1
+    }
+}
+
 impl Table {
+    /// Whether `head` ends before the file's first row does.
+    pub fn needs_more_than(head: &str, format: &FileFormat) -> bool {
+        let (dialects, top) = dialects(head, format, Shape::List);
+        let is_open =
+            dialects[0].has_quotes && dialects[0].ends_in_quotes(&head.as_bytes()[top..], [false; 2])[0];
+        (is_open || head.trim().is_empty()) && top_rows(head, top, dialects[0]).is_empty()
+    }
+
     /// The layout of the file that starts with `head`, and the offset of its first record. An error
     /// comes with the offset of its row.
     pub fn detect(head: &str, format: &FileFormat, shape: Shape) -> Result<(Self, usize), (usize, Error)> {
         let options = &format.options;
-        let (given, top) = match excel_hint(head) {
-            Some((delimiter, top)) => (options.delimiter.or(Some(delimiter)), top),
-            None => (options.delimiter, 0),
-        };
-        let dialects = dialects(format, given, shape);
+        let (dialects, top) = dialects(head, format, shape);
         let candidates: Vec<_> = dialects.iter().flat_map(|&dialect| top_rows(head, top, dialect)).collect();
         let wanted: Vec<&str> = match (&options.columns, shape) {
             (Some(columns), _) => columns.iter().map(String::as_str).collect(),
-            (None, Shape::Struct(fields)) => fields.to_vec(),
+            (None, Shape::Struct { fields, .. }) => fields.to_vec(),
             (None, _) => Vec::new(),
         };
         let named = most_names(&candidates, &wanted).filter(|(row, matches)| {
-            // Where no header is expected, only a row that spells out the struct's fields is one.
-            let is_all_names = *matches > 1 && [wanted.len(), row.cells.len()].contains(matches);
+            // Where no header is expected, only a first row that spells out the struct's fields is one.
+            let is_all_names =
+                row.is_first && *matches > 1 && [wanted.len(), row.cells.len()].contains(matches);
             format.has_header() || options.header.is_none() && options.columns.is_none() && is_all_names
         });
-        let row = named
-            .map(|(row, _)| row)
-            .or_else(|| first_row(&candidates, dialects[0], format.has_header(), head));
+        let row =
+            named.map(|(row, _)| row).or_else(|| first_row(&candidates, dialects[0], format.has_header()));
         let has_header = named.is_some() || format.has_header();
 
         let dialect = row.map_or(dialects[0], |row| row.dialect);
         let mut table = Self::unnamed(dialect, shape, has_header);
         let Some(row) = row else { return Ok((table, top)) };
+        table.first_row = row.cells.iter().map(|cell| simplified(cell)).collect();
         let named_columns = if has_header {
             table.dialect.is_padded = is_padded(&head[row.start..row.end], dialect);
             let padded = top_rows(&head[..row.end], row.start, table.dialect).pop();
@@ -76,25 +89,28 @@ fn excel_hint(head: &str) -> Option<(u8, usize)> {
     }
 }
 
-/// The dialects that the file may have, the format's own first.
-fn dialects(format: &FileFormat, given: Option<u8>, shape: Shape) -> Vec<Dialect> {
+/// The dialects that the file may have, the format's own first, and the offset of its first row.
+fn dialects(head: &str, format: &FileFormat, shape: Shape) -> (Vec<Dialect>, usize) {
+    let (hinted, top) = excel_hint(head).unzip();
+    let given = format.options.delimiter.or(hinted);
     let (own, is_text) = (given.unwrap_or(format.usual_delimiter()), format.format == Format::Text);
     let mut dialects = vec![Dialect { delimiter: own, has_quotes: !is_text, is_padded: false }];
     // Another delimiter is tried only where a wrong choice would show: in names, or in a row's width.
-    let would_show = format.has_header() || matches!(shape, Shape::Tuple(2..) | Shape::Struct([_, _, ..]));
+    let would_show =
+        format.has_header() || matches!(shape, Shape::Tuple(2..) | Shape::Struct { fields: [_, _, ..], .. });
     if given.is_none() && would_show {
         let others = COMMON_DELIMITERS.into_iter().filter(|&delimiter| delimiter != own);
         dialects.extend(others.map(|delimiter| Dialect { delimiter, has_quotes: true, is_padded: false }));
         dialects.push(Dialect { delimiter: b' ', ..dialects[0] });
     }
-    dialects
+    (dialects, top.unwrap_or(0))
 }
 
-/// The first rows from `top` on that are not empty.
+/// The rows from `top` on that are not empty, up to the first that cannot be a title.
 fn top_rows(head: &str, top: usize, dialect: Dialect) -> Vec<Candidate> {
-    let (mut positions, mut found) = (Vec::new(), Vec::new());
+    let (mut positions, mut found) = (Vec::new(), Vec::<Candidate>::new());
     let mut rows = Rows::new(&head[top..], dialect, &mut positions);
-    while found.len() < MAX_TITLE_ROWS {
+    while found.len() < MAX_TITLE_ROWS && found.last().is_none_or(Candidate::may_be_title) {
         let start = top + rows.offset();
         let cells: Vec<_> = match rows.next_row() {
             Ok(Some(cells)) => cells.iter().map(|cell| cell.text().into_owned()).collect(),
@@ -124,12 +140,12 @@ fn most_names<'a>(candidates: &'a [Candidate], wanted: &[&str]) -> Option<(&'a C
         // Words of a sentence, or a lone word further down, may be a field's name by chance.
         let is_chance = match row.dialect.delimiter {
             b' ' => !row.is_first || matches < row.cells.len(),
-            _ => !row.is_first && matches < wanted.len().min(2),
+            _ => !row.is_first && (row.cells.len() < 2 || matches < wanted.len().min(2)),
         };
         if !is_chance && matches > best.map_or(0, |(_, most)| most) {
             best = Some((row, matches));
         }
-        if matches == wanted.len() {
+        if !is_chance && (matches == wanted.len() || matches > 1 && row.is_first) {
             break;
         }
     }
@@ -137,12 +153,7 @@ fn most_names<'a>(candidates: &'a [Candidate], wanted: &[&str]) -> Option<(&'a C
 }
 
 /// The first row, under the delimiter that fits it best.
-fn first_row<'a>(
-    candidates: &'a [Candidate],
-    own: Dialect,
-    is_header: bool,
-    head: &str,
-) -> Option<&'a Candidate> {
+fn first_row<'a>(candidates: &'a [Candidate], own: Dialect, is_header: bool) -> Option<&'a Candidate> {
     let firsts = || candidates.iter().filter(|row| row.is_first);
     let own_row = firsts().find(|row| row.dialect == own);
     let own_width = own_row.map_or(1, |row| row.cells.len());
@@ -150,12 +161,9 @@ fn first_row<'a>(
     if own_width > 1 && !(is_header && own.delimiter == b',') {
         return own_row;
     }
-    // `"a";"b"` fails to parse with commas, but so does a field whose quote is still open where the head ends.
-    let is_eligible = |row: &&Candidate| {
-        row.cells.len() > own_width && (own_row.is_some() || is_header || head[row.start..].starts_with('"'))
-    };
+    let is_wider = |row: &&Candidate| row.cells.len() > own_width;
     let (spaced, others): (Vec<_>, Vec<_>) =
-        firsts().filter(is_eligible).partition(|row| row.dialect.delimiter == b' ');
+        firsts().filter(is_wider).partition(|row| row.dialect.delimiter == b' ');
     let widest = others.into_iter().min_by_key(|row| std::cmp::Reverse(row.cells.len()));
     widest.or(spaced.into_iter().find(|_| !is_header)).or(own_row)
 }

@@ -8,17 +8,30 @@ use serde::ser::{self, Impossible, Serialize};
 use super::{Dialect, TEXT_NULL};
 use crate::json;
 
-/// Appends `record` and returns its number of cells. The first row fills `names`; later ones must agree.
+/// The names of the fields, as the first row has them.
+#[derive(Default)]
+pub struct Names {
+    /// Empty for a member of a tuple.
+    pub list: Vec<String>,
+    pub is_known: bool,
+    /// Under a header, and for a map, whose order may vary.
+    pub must_agree: bool,
+}
+
+/// Appends `record`, and returns its number of cells.
 #[inline]
 pub fn write_row<T: Serialize + ?Sized>(
     record: &T,
     out: &mut Vec<u8>,
     dialect: Dialect,
-    names: &mut Vec<String>,
-    is_first: bool,
+    names: &mut Names,
 ) -> Result<usize> {
-    let mut row = Row { out, dialect, level: Level::Record, cells: 0, names, is_first };
-    row.value(record, Level::Record).map_err(Stop::into_error).map(|()| row.cells)
+    let mut row = Row { out, dialect, level: Level::Record, cells: 0, names };
+    row.value(record, Level::Record).map_err(Stop::into_error)?;
+    if !std::mem::replace(&mut row.names.is_known, true) {
+        row.names.list.resize(row.cells, String::new());
+    }
+    Ok(row.cells)
 }
 
 /// What the value at hand is to its row.
@@ -36,8 +49,7 @@ struct Row<'a> {
     dialect: Dialect,
     level: Level,
     cells: usize,
-    names: &'a mut Vec<String>,
-    is_first: bool,
+    names: &'a mut Names,
 }
 
 #[derive(Debug)]
@@ -80,7 +92,7 @@ impl Row<'_> {
     fn text(&mut self, text: &str) -> Done {
         let Dialect { delimiter, has_quotes, .. } = self.dialect;
         let (special, is_ambiguous) = match self.level {
-            _ if has_quotes => ([delimiter, b'"'], text.is_empty()),
+            _ if has_quotes => ([delimiter, b'"'], text.is_empty() || text.starts_with(' ')),
             // A line has no columns, so it may hold the delimiter.
             Level::Record => ([b'\n'; 2], false),
             level => ([delimiter; 2], level == Level::Optional && text == TEXT_NULL),
@@ -109,11 +121,18 @@ impl Row<'_> {
     }
 
     #[inline]
-    fn name_next_cell(&mut self, name: &str) {
-        if self.is_first {
-            self.names.resize(self.cells, String::new());
-            self.names.push(name.to_owned());
+    fn name_next_cell(&mut self, name: &str) -> Done {
+        let Names { list, is_known, must_agree } = self.names;
+        if !*is_known {
+            list.resize(self.cells, String::new());
+            list.push(name.to_owned());
+        } else if *must_agree && list.get(self.cells).is_none_or(|first| first != name) {
+            return Err(ser::Error::custom(format_args!(
+                "an earlier record has no `{name}` in this column; rows need the same fields in the same \
+                 order, so use a struct or a `BTreeMap`, or write .jsonl"
+            )));
         }
+        Ok(())
     }
 
     #[inline]
@@ -261,7 +280,7 @@ impl ser::SerializeStruct for &mut Row<'_> {
 
     #[inline]
     fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Done {
-        self.name_next_cell(name);
+        self.name_next_cell(name)?;
         self.value(value, Level::Cell)
     }
 
@@ -283,14 +302,8 @@ impl ser::SerializeMap for &mut Row<'_> {
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Done {
         let key = serde_json::to_value(key).map_err(ser::Error::custom)?;
         let name = key.as_str().map_or_else(|| key.to_string(), str::to_owned);
-        self.name_next_cell(&name);
-        if self.names.get(self.cells) == Some(&name) {
-            return Ok(());
-        }
-        Err(ser::Error::custom(format_args!(
-            "the key `{name}` is not where the first record has it; rows need the same keys in the same order, \
-             as a `BTreeMap` keeps them. Or write .jsonl"
-        )))
+        self.names.must_agree = true;
+        self.name_next_cell(&name)
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {

@@ -13,6 +13,8 @@ pub struct Table {
     /// From the header or the URL, without unnamed columns at the end.
     pub(super) names: Vec<String>,
     pub(super) simplified_names: Vec<String>,
+    /// Simplified too, whether or not it is a header.
+    pub(super) first_row: Vec<String>,
     /// The number of fields that may hold a value.
     pub(super) width: Option<usize>,
     pub(super) binding: Binding,
@@ -29,8 +31,17 @@ pub enum Binding {
 
 impl Table {
     pub(super) fn unnamed(dialect: Dialect, shape: Shape, has_header: bool) -> Self {
-        let (names, simplified_names) = Default::default();
-        Self { dialect, shape, has_header, names, simplified_names, width: None, binding: Binding::Positions }
+        let (names, simplified_names, first_row) = Default::default();
+        Self {
+            dialect,
+            shape,
+            has_header,
+            names,
+            simplified_names,
+            first_row,
+            width: None,
+            binding: Binding::Positions,
+        }
     }
 
     pub(super) fn name_columns(&mut self, cells: &[String], is_surely_header: bool) -> Result {
@@ -63,7 +74,7 @@ impl Table {
             None => (0..self.names.len()).collect(),
         };
         self.binding = match self.shape {
-            Shape::Struct(fields) => self.bind_fields(fields, &selected)?,
+            Shape::Struct { fields, denies_others } => self.bind_fields(fields, denies_others, &selected)?,
             Shape::Map => {
                 let named = selected.iter().map(|&column| &self.names[column]);
                 let mut seen = std::collections::HashSet::new();
@@ -75,7 +86,7 @@ impl Table {
             Shape::Scalar if selected.len() > 1 => {
                 return Err(Error::record(format!(
                     "the job reads one value from each row, but the columns are {}; choose one with \
-                     `?columns=NAME`, or read whole lines with `?format=text`",
+                     `?columns=NAME`, or handle whole lines with `?format=text` on the input and the output",
                     self.names.join(", ")
                 )));
             }
@@ -84,7 +95,7 @@ impl Table {
         Ok(())
     }
 
-    fn bind_fields(&self, fields: &[&str], selected: &[usize]) -> Result<Binding> {
+    fn bind_fields(&self, fields: &[&str], denies_others: bool, selected: &[usize]) -> Result<Binding> {
         let mut found: Vec<(String, usize)> = Vec::new();
         for field in fields {
             // An alias that differs from its field only in spelling finds the same column again.
@@ -97,9 +108,25 @@ impl Table {
         }
         if found.is_empty() && !fields.is_empty() {
             return Err(Error::record(format!(
-                "the header ({}) names none of the fields {}; if the file has no header, add `?header=false`",
+                "the header {} names none of the fields {}; add `?header=false` if the file has none, or \
+                 `?skip=N` if it is below N other lines",
                 quern_core::excerpt(&self.names),
                 fields.join(", ")
+            )));
+        }
+        for &column in selected.iter().filter(|&&column| found.iter().all(|(_, used)| *used != column)) {
+            // An optional field would take a misspelt column for a missing one, and be `None` throughout.
+            let mut unbound = fields.iter().filter(|field| found.iter().all(|(bound, _)| bound != *field));
+            let problem = match unbound
+                .find(|field| is_typo(&simplified(field), &self.simplified_names[column]))
+            {
+                Some(field) => format!("looks like a misspelling of `{field}`"),
+                None if denies_others => "is no field of the record, which denies unknown fields".to_owned(),
+                None => continue,
+            };
+            let name = &self.names[column];
+            return Err(Error::record(format!(
+                "the column `{name}` {problem}; rename it, or leave it out with `?columns=`"
             )));
         }
         // With a column for every field, rows need no names, which is faster.
@@ -127,6 +154,12 @@ impl Table {
         let first = matches.next();
         if matches.next().is_some() { Err(ambiguous(name)) } else { Ok(first) }
     }
+}
+
+/// One slip apart, where `line1` and `line2` are no slip.
+fn is_typo(field: &str, column: &str) -> bool {
+    let letters = |name: &str| name.replace(|letter: char| letter.is_numeric(), "");
+    field.len() >= 4 && letters(field) != letters(column) && strsim::osa_distance(field, column) == 1
 }
 
 fn ambiguous(name: &str) -> Error {

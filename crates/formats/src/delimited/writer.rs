@@ -3,43 +3,34 @@
 use quern_core::{Error, Result};
 use serde::Serialize;
 
-use super::ser::write_row;
+use super::ser::{Names, write_row};
 use super::table::simplified;
 use super::{Dialect, Table};
-use crate::FileFormat;
 use crate::options::Format;
+use crate::{FileFormat, Preamble};
 
 pub struct RowWriter {
     dialect: Dialect,
     has_header: bool,
     given_names: Option<Vec<String>>,
-    /// From the first row. Empty for a member of a tuple.
-    names: Option<Vec<String>>,
+    names: Names,
 }
 
 impl RowWriter {
     pub fn new(format: &FileFormat) -> Self {
         let delimiter = format.options.delimiter.unwrap_or(format.usual_delimiter());
         let dialect = Dialect { delimiter, has_quotes: format.format != Format::Text, is_padded: false };
-        Self {
-            dialect,
-            has_header: format.has_header(),
-            given_names: format.options.columns.clone(),
-            names: None,
-        }
+        let (has_header, given_names) = (format.has_header(), format.options.columns.clone());
+        let names = Names { must_agree: has_header || given_names.is_some(), ..Names::default() };
+        Self { dialect, has_header, given_names, names }
     }
 
     /// Appends `record`, without a line end.
     #[inline]
     pub fn write<T: Serialize + ?Sized>(&mut self, record: &T, out: &mut Vec<u8>) -> Result {
-        let is_first = self.names.is_none();
-        let names = self.names.get_or_insert_default();
-        let cells = write_row(record, out, self.dialect, names, is_first)?;
-        if is_first {
-            names.resize(cells, String::new());
-        }
-        let columns = self.given_names.as_ref().unwrap_or(names).len();
-        if cells != columns && (self.has_header || self.given_names.is_some()) {
+        let cells = write_row(record, out, self.dialect, &mut self.names)?;
+        let columns = self.given_names.as_ref().unwrap_or(&self.names.list).len();
+        if cells != columns && self.names.must_agree {
             return Err(Error::record(format!(
                 "a record has {cells} fields, but the output has {columns} columns"
             )));
@@ -47,27 +38,29 @@ impl RowWriter {
         Ok(())
     }
 
-    /// Appends the header line, if there is one, and returns its names.
-    pub fn write_header(&self, out: &mut Vec<u8>) -> Result<Vec<String>> {
-        let names = self.given_names.clone().or_else(|| self.names.as_deref().map(fill_in_names));
-        let Some(names) = names.filter(|_| self.has_header) else { return Ok(Vec::new()) };
-        Self { names: None, given_names: None, ..*self }.write(&names, out)?;
-        out.push(b'\n');
-        Ok(names)
+    /// The header as text, if there is one, and the names of the columns.
+    pub fn preamble(&self) -> Result<Preamble> {
+        let columns = self.given_names.clone().unwrap_or_else(|| fill_in_names(&self.names.list));
+        let mut bytes = Vec::new();
+        if self.has_header && !columns.is_empty() {
+            write_row(&columns, &mut bytes, self.dialect, &mut Names::default())?;
+            bytes.push(b'\n');
+        }
+        let fixed_fields = if self.names.must_agree { self.names.list.clone() } else { Vec::new() };
+        Ok(Preamble { bytes, columns, fixed_fields })
     }
 
-    /// Why rows under the header `names` cannot follow those of `table`, if they cannot.
-    pub fn difference_from(&self, table: &Table, names: &[String]) -> Option<String> {
-        let has_same_names =
-            names.iter().map(|name| simplified(name)).eq(table.simplified_names.iter().cloned());
-        if self.dialect.has_quotes && table.dialect.delimiter != self.dialect.delimiter {
+    /// Why rows with these `columns` cannot follow those of `table`, if they cannot.
+    pub fn difference_from(&self, table: &Table, columns: &[String]) -> Option<String> {
+        let ours: Vec<_> = columns.iter().map(|name| simplified(name)).collect();
+        // A reader takes a first row of field names for a header, even where it expects none.
+        let has_header =
+            self.has_header || ours.len() > 1 && ours.iter().all(|name| table.first_row.contains(name));
+        let theirs = if self.has_header { &table.simplified_names } else { &table.first_row };
+        if table.dialect.delimiter != self.dialect.delimiter {
             Some(format!("its delimiter differs; add `?delimiter={}`", table.dialect.delimiter_name()))
-        } else if !names.is_empty() && !has_same_names {
-            Some(format!(
-                "its columns are {}, and the job's are {}",
-                table.names.join(", "),
-                names.join(", ")
-            ))
+        } else if has_header && !ours.is_empty() && ours != *theirs {
+            Some(format!("its columns are {}, and the job's are {}", theirs.join(", "), columns.join(", ")))
         } else {
             None
         }

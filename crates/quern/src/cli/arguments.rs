@@ -85,14 +85,9 @@ fn values(matches: &ArgMatches, name: &str) -> Vec<String> {
     given.map(|value| value.trim_start_matches('\0').to_owned()).collect()
 }
 
-fn ports<'a>(interface: &'a Interface, wanted: &'a Role) -> impl Iterator<Item = &'a String> {
-    interface.options.iter().filter(move |(_, role)| role == wanted).map(|(name, _)| name)
-}
-
 /// Gives `urls` to the inputs and then the outputs that no flag has bound. A lone input takes all that are over.
 fn bind_by_position(interface: &Interface, mut urls: Vec<String>, spec: &mut JobSpec) -> Result<(), String> {
-    let unbound =
-        |role| Vec::from_iter(ports(interface, role).filter(|port| !spec.ports.contains_key(*port)));
+    let unbound = |role| Vec::from_iter(interface.ports(role).filter(|port| !spec.ports.contains_key(*port)));
     let (inputs, outputs) = (unbound(&Role::Input), unbound(&Role::Output));
     if let Some(port) = inputs.iter().chain(&outputs).nth(urls.len()) {
         let stream = if outputs.contains(port) { "stdout" } else { "stdin" };
@@ -110,9 +105,9 @@ fn bind_by_position(interface: &Interface, mut urls: Vec<String>, spec: &mut Job
 }
 
 fn command(name: &str, interface: &Interface) -> Command {
-    let many = if ports(interface, &Role::Input).count() == 1 { "..." } else { "" };
-    let inputs = ports(interface, &Role::Input).map(|port| format!(" {}{many}", port.to_uppercase()));
-    let outputs = ports(interface, &Role::Output).map(|port| format!(" {}", port.to_uppercase()));
+    let many = if interface.ports(&Role::Input).count() == 1 { "..." } else { "" };
+    let inputs = interface.ports(&Role::Input).map(|port| format!(" {}{many}", port.to_uppercase()));
+    let outputs = interface.ports(&Role::Output).map(|port| format!(" {}", port.to_uppercase()));
     Command::new(name.to_owned())
         .no_binary_name(true)
         .about(interface.about.clone())

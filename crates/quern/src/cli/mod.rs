@@ -23,7 +23,7 @@ const MISUSE: u8 = 2;
 /// Runs the job that `plan` describes, as this program's command line says.
 ///
 /// The program gets `--help`, a flag for each port and param, and the flags that all jobs share.
-/// It exits with 0 on success, 1 if the job fails, and 2 if the command line is wrong.
+/// It exits with 0 on success, 2 if a flag or the number of arguments is wrong, and otherwise with 1.
 pub fn main(plan: impl Fn(&Job) -> Result) -> ExitCode {
     let mut arguments = std::env::args_os();
     let program = arguments.next().unwrap_or_default();

@@ -162,8 +162,8 @@ impl<'a> Harness<'a> {
 
     fn run_way(&self, settings: Settings, run: Run<'_>) -> Result<Outcome> {
         let directory = temporary_directory()?;
-        let options = runner::describe(&self.plan, &self.spec).interface.options;
-        let ports = options.into_iter().filter(|(_, role)| *role == Role::Output).map(|(port, _)| port);
+        let interface = runner::describe(&self.plan, &self.spec).interface;
+        let ports = interface.ports(&Role::Output).cloned();
         let outputs: BTreeMap<_, _> = (ports.chain(self.output_names.keys().cloned()))
             .map(|port| {
                 let file_name = self.output_names.get(&port).map_or("parts", String::as_str);

@@ -123,6 +123,11 @@ fn an_append_continues_the_parts_or_the_file() {
     assert_eq!(read_split::<(String, u8)>(&dir.path("two.csv.gz"), 9).unwrap().len(), 8);
     assert_fails(append(&dir.file("other.csv", "x,y\n1,2\n")), &["its columns are x, y"]);
     assert_fails(append(&dir.file("semicolons.csv", "key;value\n")), &["delimiter=;"]);
+    append(&dir.file("header.csv", "key,value")).unwrap();
+    assert!(dir.text("header.csv").starts_with("key,value\na,1\n"));
+    assert_fails(append(&dir.file("swapped.tsv", "value\tkey\n")), &["its columns are value, key"]);
+    assert_fails(append(&dir.file("open.csv", "key,value\nx,\"1")), &["line 2", "never closes"]);
+    assert_fails(append(&dir.file("gbk.txt", b"\xD6\xD0\n")), &["line 1", "encoding="]);
     assert_fails(append(&dir.file("wide.txt", b"\xFF\xFEa\0")), &["UTF-16LE"]);
 }
 
@@ -135,6 +140,7 @@ fn several_outputs_are_committed_together() {
         runner(plan, &dir.path("in.txt"), &dir.path("new/second")).bind("first", dir.path(first)).run()
     };
     assert_fails(run("new/first"), &["no"]);
+    assert_fails(run("new"), &["lies inside"]);
     assert_fails(run("new/second"), &["another output of this one"]);
     assert_eq!(dir.tree(""), before);
 }

@@ -147,8 +147,8 @@ fn bad_rows_name_their_line_and_column() {
 #[test]
 fn headers_that_do_not_fit_say_why() {
     assert_fails(
-        read::<Item>("a.csv", "sku,unit_cuont\nA,1\n"),
-        &["`unit_count`", "did you mean `unit_cuont`"],
+        read::<Item>("a.csv", "sku,unit_counter\nA,1\n"),
+        &["`unit_count`", "did you mean `unit_counter`"],
     );
     assert_fails(read::<Item>("a.csv", "sku,sku,unit_count\nA,B,1\n"), &["two columns called `sku`"]);
     assert_fails(read::<String>("a.csv", "a,b\n1,2\n"), &["columns=NAME", "format=text"]);
@@ -222,4 +222,48 @@ fn a_first_row_that_does_not_parse_does_not_change_the_delimiter() {
     let (dir, long) = (Dir::new(), "x, y\n".repeat(30_000));
     let rows = read_split::<(u8, String)>(&dir.file("a.tsv", format!("1\t\"{long}\"\n")), 50_000).unwrap();
     assert!(rows == [(1, long)]);
+}
+
+#[test]
+fn rows_above_a_line_of_field_names_are_never_dropped() {
+    #[derive(Deserialize, Clone, PartialEq, Debug)]
+    struct Edge {
+        from: String,
+        to: Option<String>,
+        weight: Option<String>,
+    }
+    assert_eq!(read::<Edge>("a.tsv", "go\tto\t\nto\tfrom\tweight\nx\ty\t\n").unwrap().len(), 3);
+    assert_fails(read::<Edge>("a.csv", "from,to\na,b\nfrom,to,weight\nc,d,1\n"), &["line 3", "3 fields"]);
+    assert_fails(read::<Edge>("a.csv", "a,b\nfrom,to\nc,d\n"), &["line 1", "skip=N"]);
+}
+
+#[test]
+fn a_header_may_be_long_and_hold_line_ends() {
+    let names = Vec::from_iter((0..9000).map(|n| format!("\"Q{n};\nwhat of it?\"")));
+    let text = format!("{}id,{}\n{}\n", "\n".repeat(70_000), names.join(","), ["1"; 9001].join(","));
+    assert_eq!(read_split::<Vec<u8>>(&Dir::new().file("a.csv", text), 50_000).unwrap(), [[1; 9001]]);
+}
+
+#[test]
+fn a_column_that_would_be_missed_is_an_error() {
+    #[derive(Deserialize, Clone, PartialEq, Debug)]
+    struct Person {
+        id: u8,
+        name: Option<String>,
+        line2: Option<String>,
+    }
+    #[derive(Deserialize, Clone, PartialEq, Debug)]
+    #[serde(deny_unknown_fields)]
+    struct Strict {
+        id: u8,
+    }
+    assert_fails(read::<Person>("a.csv", "id,nmae\n1,a\n"), &["`nmae`", "misspelling of `name`"]);
+    assert_eq!(read::<Person>("a.csv", "id,line1\n1,a\n").unwrap().len(), 1);
+    assert_fails(read::<Strict>("a.csv", "id,extra\n1,a\n"), &["`extra`", "denies unknown fields"]);
+    assert_eq!(read::<Strict>("a.csv?columns=id", "id,extra\n1,a\n").unwrap(), [Strict { id: 1 }]);
+}
+
+#[test]
+fn a_float_that_overflows_is_an_error() {
+    assert_fails(read::<f32>("a.txt", "inf\n1e50\n"), &["line 2", "f32"]);
 }

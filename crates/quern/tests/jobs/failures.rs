@@ -53,6 +53,8 @@ fn failures_after_the_map_name_the_key() {
     let reducer =
         |_: &_, values: &mut Values<u64>, out: &mut Output<u64>| out.emit(1 / (2 - values.sum::<u64>()));
     assert_fails(failure(|job| pairs(job, 1).reduce(reducer).write("output")), &[key, "divide by zero"]);
+    let sorted = |job: &Job| pairs(job, 0).sort_values_by(|zero| 1 / zero).reduce(reducer).write("output");
+    assert_fails(failure(sorted), &["key (\"n\", ", "divide by zero"]);
     let partitioned =
         |job: &Job| pairs(job, 1).partition_by(2, |key| key.1 as usize / 99_999 * 2).sum().write("output");
     assert_fails(failure(partitioned), &[key, "chose partition 2"]);

@@ -19,7 +19,7 @@ fn directories_and_patterns_skip_hidden_names() {
     assert_eq!(lines(&dir, "in/*.txt"), "a1.txt b.txt");
     assert_eq!(lines(&dir, "in/a?.*"), "a1.txt a2.log");
     assert_eq!(lines(&dir, "in/[^a].txt?format=text"), "b.txt");
-    assert_eq!(lines(&dir, "in/{b,a[12],a1}.txt"), "a1.txt b.txt");
+    assert_eq!(lines(&dir, "in/{b,a[12],a1,z*}.txt"), "a1.txt b.txt");
     assert_eq!(lines(&dir, "in/**/[c-e].txt"), "day=1/c.txt day=1/deep/d.txt");
     assert_eq!(lines(&dir, "in/_tmp"), "_tmp/e.txt");
     assert_eq!(lines(&dir, "in/.a.crc"), ".a.crc");
@@ -43,6 +43,9 @@ fn what_is_not_there_is_an_error_but_an_empty_directory_is_not() {
     let read = |url: &str| read_split::<String>(url, 9);
     assert_eq!(lines(&dir, ""), "");
     assert_fails(read(&dir.path("a.txt")), &["a.txt", "no such file"]);
+    assert_fails(read(&dir.path("{.,typo}")), &["typo", "no such file"]);
+    assert_fails(read("{}"), &["no such file"]);
+    assert_fails(read("?encoding=gbk"), &["no path"]);
     assert_fails(read(&dir.path("*.txt")), &["no file matches"]);
     assert_fails(read(&dir.file("a.parquet", "PAR1")), &[".parquet files are not supported"]);
     assert_fails(read(&dir.path("?fromat=csv")), &["did you mean `format`"]);

@@ -145,3 +145,25 @@ fn json_refuses_what_it_would_turn_into_null() {
     write(&[f64::NEG_INFINITY], &dir.path("a.csv")).unwrap();
     assert_eq!(read_split::<f64>(&dir.path("a.csv"), 9).unwrap(), [f64::NEG_INFINITY]);
 }
+
+#[test]
+fn fields_never_land_under_another_name_at_any_split_size() {
+    #[derive(Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    enum Event {
+        A { x: u8 },
+        B { y: u8 },
+    }
+    let dir = Dir::new();
+    let input = dir.file("in.jsonl", "{\"kind\":\"A\",\"x\":1}\n{\"kind\":\"B\",\"y\":2}\n");
+    for size in [8, 1000] {
+        assert_fails(
+            runner(copy::<Event>, &input, &dir.path("out?format=csv")).split_size(size).run(),
+            &["y", ".jsonl"],
+        );
+        assert_fails(
+            runner(copy::<serde_json::Value>, &input, &dir.path("a.tsv")).split_size(size).run(),
+            &["y", ".jsonl"],
+        );
+    }
+}

@@ -133,6 +133,8 @@ fn invalid_bytes_name_the_file_the_line_and_the_option() {
     );
     assert_fails(read::<String>("a.txt", b"\xFF\xFEa\0\n\0b"), &["a.txt, line 2", "UTF-16LE"]);
     assert_fails(read::<String>("a.txt", b"\xFF\xFE\0\0a\0\0\0"), &["UTF-32"]);
+    assert_fails(read::<String>("a.txt", b"a\0\n\0"), &["encoding=utf-16le"]);
+    assert_fails(read::<String>("a.dat", compress(".gz", b"a")), &["compression=gzip"]);
     assert_fails(read::<String>("a.txt?encoding=klingon", "a"), &["encoding=klingon", "gbk"]);
 }
 
@@ -151,6 +153,7 @@ fn output_is_encoded_or_names_the_character_that_cannot_be() {
         runner(copy::<str>, &input, &dir.path("out.txt?encoding=latin1")).run(),
         &["in.txt, line 1", "\"中\""],
     );
+    assert_fails(write(&["¥"], &dir.path("out.txt?encoding=shift_jis")), &["Shift_JIS has no \"¥\""]);
 }
 
 #[test]
