@@ -90,7 +90,7 @@ impl Table {
             Fault::Value { column: Some(at), .. } => match self.names.get(at) {
                 Some(name) => Error::record(format!("column `{name}`: {problem}")),
                 None => Error::record(format!(
-                    "column {}: {problem}. If this line is a header, add `?header=true`",
+                    "column {}: {problem}. If the file has a header, add `?header=true`",
                     at + 1
                 )),
             },

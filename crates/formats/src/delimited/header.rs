@@ -153,7 +153,7 @@ fn most_names<'a>(candidates: &'a [Candidate], wanted: &[&str]) -> Option<(&'a C
 }
 
 /// The first row, under the delimiter that fits it best.
-fn first_row<'a>(candidates: &'a [Candidate], own: Dialect, is_header: bool) -> Option<&'a Candidate> {
+fn first_row(candidates: &[Candidate], own: Dialect, is_header: bool) -> Option<&Candidate> {
     let firsts = || candidates.iter().filter(|row| row.is_first);
     let own_row = firsts().find(|row| row.dialect == own);
     let own_width = own_row.map_or(1, |row| row.cells.len());
