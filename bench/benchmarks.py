@@ -59,7 +59,8 @@ def speed(inputs: Inputs, rounds: int) -> Iterator[Row]:
     for job in JOBS:
         source = inputs.path(job.input)
         ours = [job.command(program, source, output_name=name) for program in job.programs for name in ["out.txt", "out"]]
-        duckdb, polars, *results = race([peer("duckdb", job.name, source), peer("polars", job.name, source), *ours], rounds, WORK)
+        peers = [peer(name, job.name, source) for name in ["duckdb", "polars"]]
+        duckdb, polars, *results = race([*peers, *ours], rounds, WORK)
         require_same_output([duckdb, polars, *results], job)
         fastest = min(duckdb, polars, key=lambda result: result.seconds)
         for program, file, parts in zip(job.programs, results[::2], results[1::2], strict=True):
@@ -92,7 +93,9 @@ def scaling(inputs: Inputs, rounds: int) -> Iterator[Row]:
     for job in JOBS:
         sources = [inputs.tenth(job.input), inputs.path(job.input)]
         commands = [job.command(job.programs[0], source, *flags) for flags in [[], [LIMIT]] for source in sources]
-        tenth, whole, limited_tenth, limited_whole = race(commands, rounds, WORK)
+        # Back to back: a virtual machine hands idle memory to its host within seconds, and in turns only
+        # the large runs would pay for getting it back.
+        tenth, whole, limited_tenth, limited_whole = (race([command], rounds + 1, WORK)[0] for command in commands)
         require_same_output([tenth, limited_tenth], job)
         require_same_output([whole, limited_whole], job)
         ratios = [ratio(whole, tenth), ratio(limited_whole, limited_tenth)]

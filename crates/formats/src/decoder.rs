@@ -37,11 +37,11 @@ impl Decoder {
                 json::decode::<T::Owned>(line)?.map_or(Ok(()), |record| push(record.borrow()))
             }),
             Layout::Table(table) => {
-                let mut rows = Rows::new(text, table.dialect, positions);
+                let (mut rows, mut last) = (Rows::new(text, table.dialect, positions), None);
                 loop {
                     start = rows.offset();
                     let Some(row) = rows.next_row()? else { return Ok(()) };
-                    table.decode(row, |record: &T::Owned| push(record.borrow()))?;
+                    table.decode(row, &mut last, |record: &T::Owned| push(record.borrow()))?;
                 }
             }
         });

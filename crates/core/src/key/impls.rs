@@ -14,9 +14,9 @@ impl<A: AsKey + ?Sized> AsKey for &A {
         A::encode(self, out, position);
     }
 
-    #[inline]
-    fn as_encoded(&self) -> Option<&[u8]> {
-        A::as_encoded(self)
+    #[inline(always)]
+    fn with_encoded<R>(&self, scratch: &mut Vec<u8>, take: impl FnOnce(&[u8]) -> R) -> R {
+        A::with_encoded(self, scratch, take)
     }
 }
 
@@ -30,9 +30,9 @@ macro_rules! byte_strings {
                 encode_bytes($bytes(self), out, position);
             }
 
-            #[inline]
-            fn as_encoded(&self) -> Option<&[u8]> {
-                Some($bytes(self))
+            #[inline(always)]
+            fn with_encoded<R>(&self, _: &mut Vec<u8>, take: impl FnOnce(&[u8]) -> R) -> R {
+                take($bytes(self))
             }
         }
     )*};
@@ -110,6 +110,11 @@ macro_rules! fixed_size {
             #[inline]
             fn encode(&self, out: &mut Vec<u8>, _: Position) {
                 out.extend_from_slice(&$to_bytes(*self));
+            }
+
+            #[inline(always)]
+            fn with_encoded<R>(&self, _: &mut Vec<u8>, take: impl FnOnce(&[u8]) -> R) -> R {
+                take(&$to_bytes(*self))
             }
         }
 

@@ -33,10 +33,12 @@ pub trait AsKey {
     /// Appends bytes that compare as the keys do.
     fn encode(&self, out: &mut Vec<u8>, position: Position);
 
-    /// The encoding in the last position, if the key already holds it.
-    #[inline]
-    fn as_encoded(&self) -> Option<&[u8]> {
-        None
+    /// Passes the encoding in the last position to `take`. A key that has it at hand leaves `scratch` alone.
+    #[inline(always)]
+    fn with_encoded<R>(&self, scratch: &mut Vec<u8>, take: impl FnOnce(&[u8]) -> R) -> R {
+        scratch.clear();
+        self.encode(scratch, Position::Last);
+        take(scratch)
     }
 }
 
@@ -168,6 +170,7 @@ mod tests {
             let (a, b) = (make(&mut rng), make(&mut rng));
             assert_eq!(Some(encoded(&a).cmp(&encoded(&b))), a.partial_cmp(&b), "{a:?} and {b:?}");
             assert_eq!(decode::<K>(&encoded(&a)).unwrap(), a);
+            assert_eq!(a.with_encoded(&mut vec![9], <[u8]>::to_vec), encoded(&a));
             assert_eq!(decode_reusing::<K>(&mut slot, &encoded(&b)).unwrap(), &b);
 
             let noise = bytes(&mut rng);
@@ -211,6 +214,5 @@ mod tests {
     #[test]
     fn borrowed_forms_encode_as_owned_ones() {
         assert_eq!(encoded(("a", Some(&b"b"[..]))), encoded(("a".to_owned(), Some(b"b".to_vec()))));
-        assert_eq!("a\0".as_encoded().unwrap(), encoded("a\0"));
     }
 }

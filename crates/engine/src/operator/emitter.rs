@@ -1,7 +1,7 @@
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
-use quern_core::key::{AsKey, Key, Position};
+use quern_core::key::{AsKey, Key};
 use quern_core::value::{self, Value};
 use quern_core::{Error, Result};
 
@@ -27,12 +27,12 @@ impl<K: Key, V: Value> Emitter<K, V> {
     /// The key may be borrowed, as a `&str` or a `(&str, u32)`. Emitting one allocates nothing.
     #[inline(always)]
     pub fn emit(&mut self, key: impl AsKey<Key = K>, value: V) -> Result {
-        let encoded = key.as_encoded().unwrap_or_else(|| {
-            self.encoded_key.clear();
-            key.encode(&mut self.encoded_key, Position::Last);
-            &self.encoded_key
-        });
-        if self.batch.push(encoded, value) { self.drain() } else { Ok(()) }
+        let is_full = key.with_encoded(
+            &mut self.encoded_key,
+            #[inline(always)]
+            |key| self.batch.push(key, value),
+        );
+        if is_full { self.drain() } else { Ok(()) }
     }
 
     /// Adds `amount` to the counter `name`, which the job's summary shows.

@@ -98,7 +98,7 @@ impl<V: Value> Records for Contents<V> {
     #[inline]
     fn prefetch_rest(&self, entry: u32) {
         if let Some(entry) = self.entries.get(entry as usize) {
-            // For a short key this is a meaningless address, which costs less than a branch.
+            // For a short key this prefetches the first long one, which costs less than a branch.
             let is_long = entry.key.0[15] == 0xFF;
             let offset = u128::from_le_bytes(entry.key.0) as usize;
             let start =

@@ -20,11 +20,13 @@ pub fn decode_line<T: DeserializeOwned>(line: &str) -> Result<Option<T>> {
 }
 
 impl Table {
-    /// Passes the record in `fields` to `push`, unless the row is an empty one.
+    /// Passes the record in `fields` to `push`, unless the row is an empty one. It is decoded over
+    /// `last`, whose strings it reuses.
     #[inline(always)]
     pub fn decode<T: DeserializeOwned>(
         &self,
         mut fields: Fields<'_>,
+        last: &mut Option<T>,
         push: impl FnOnce(&T) -> Result,
     ) -> Result {
         // Bare delimiters are how a record of nothing but NULLs is written, and how a spreadsheet
@@ -45,7 +47,12 @@ impl Table {
             Binding::Selection(columns) => Some(columns.as_slice()),
         };
         let mut row = Row { fields: &fields, selection, taken: 0 };
-        match &T::deserialize(Whole { row: &mut row, table: self }) {
+        let whole = Whole { row: &mut row, table: self };
+        let decoded = match last {
+            Some(record) => T::deserialize_in_place(whole, record).map(|()| &*record),
+            None => T::deserialize(whole).map(|record| &*last.insert(record)),
+        };
+        match decoded {
             // A trailing delimiter makes an empty last field, which nobody meant.
             Ok(record)
                 if row.taken >= row.len() || selection.is_none() && fields.is_empty_from(row.taken) =>
@@ -57,7 +64,7 @@ impl Table {
                 &fields,
                 self.wrong_count(row.len(), &format!("the job reads {}", row.taken)),
             ),
-            Err(problem) => unless_only_spaces(&fields, self.explain(problem, fields.len())),
+            Err(problem) => unless_only_spaces(&fields, self.explain(&problem, fields.len())),
         }
     }
 

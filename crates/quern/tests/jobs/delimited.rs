@@ -267,3 +267,18 @@ fn a_column_that_would_be_missed_is_an_error() {
 fn a_float_that_overflows_is_an_error() {
     assert_fails(read::<f32>("a.txt", "inf\n1e50\n"), &["line 2", "f32"]);
 }
+
+#[test]
+fn nothing_of_a_row_shows_in_the_next() {
+    #[derive(Deserialize, Clone, PartialEq, Debug, Default)]
+    #[serde(default)]
+    struct Row {
+        text: String,
+        list: Vec<String>,
+        last: Option<u8>,
+    }
+    let full = Row { text: "long".into(), list: vec!["a".into(), "b".into()], last: Some(1) };
+    let short = |text: &str| Row { text: text.into(), ..Row::default() };
+    let rows = read::<Row>("a.txt", "long\t[\"a\",\"b\"]\t1\nx\t[]\t\\N\nlong\t[\"a\",\"b\"]\t1\ny\n");
+    assert_eq!(rows.unwrap(), [full.clone(), short("x"), full, short("y")]);
+}
