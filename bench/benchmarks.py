@@ -90,12 +90,13 @@ def memory(inputs: Inputs, rounds: int) -> Iterator[Row]:
 
 def scaling(inputs: Inputs, rounds: int) -> Iterator[Row]:
     yield ["Program", "Input", "A tenth, s", "All, s", "Time", "Time at 256 MiB"]
+    runs = 2 * rounds + 2
     for job in JOBS:
         sources = [inputs.tenth(job.input), inputs.path(job.input)]
         commands = [job.command(job.programs[0], source, *flags) for flags in [[], [LIMIT]] for source in sources]
         # Back to back: a virtual machine hands idle memory to its host within seconds, and in turns only
         # the large runs would pay for getting it back.
-        tenth, whole, limited_tenth, limited_whole = (race([command], rounds + 1, WORK)[0] for command in commands)
+        tenth, whole, limited_tenth, limited_whole = (race([command], runs, WORK)[0] for command in commands)
         require_same_output([tenth, limited_tenth], job)
         require_same_output([whole, limited_whole], job)
         ratios = [ratio(whole, tenth), ratio(limited_whole, limited_tenth)]

@@ -67,3 +67,11 @@ fn mistakes_exit_with_2_and_failures_with_1() {
     assert_eq!(stdout(&dir, "ls -A"), "");
     assert!(stdout(&dir, "quern help sort").contains("Usage: quern sort [OPTIONS] INPUT... OUTPUT"));
 }
+
+#[test]
+fn a_command_can_be_a_worker() {
+    let dir = tempdir().unwrap();
+    assert_eq!(stdout(&dir, "quern sort --quern-worker < /dev/null"), "\0quern worker\n");
+    let garbage = "echo 'this is no message' | quern sort --quern-worker | grep -ac 'connection.*broke'";
+    assert_eq!(run(&dir, garbage), (1, "1\n".into(), String::new()));
+}
