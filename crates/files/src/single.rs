@@ -68,7 +68,7 @@ impl Destination for SingleFile {
         }
         for part in parts {
             let path = self.staging.path_of(&part)?;
-            fs.concatenate(&joined, &path, preamble.bytes.len() as u64)?;
+            fs.concatenate(&joined, &path, part.preamble.bytes.len() as u64)?;
             fs.remove(&path)?;
         }
         // A power failure must not take both the old data and the new.

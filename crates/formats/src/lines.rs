@@ -14,6 +14,11 @@ pub fn next_line(text: &[u8], from: usize) -> Option<usize> {
     memchr::memchr2(b'\n', b'\r', text.get(from..)?).map(|at| past_line_end(text, from + at))
 }
 
+/// Whether the last line of `text` lacks its line end. Empty text does not tell.
+pub fn is_open(text: &[u8]) -> Option<bool> {
+    text.last().map(|last| !matches!(last, b'\r' | b'\n'))
+}
+
 /// The number of line ends in `text`.
 pub fn count(text: &[u8]) -> u64 {
     let lone_returns = memchr::memchr_iter(b'\r', text).filter(|at| text.get(at + 1) != Some(&b'\n'));

@@ -178,8 +178,7 @@ impl Reader {
         let (mut decoder, mut line_is_open) = (Decoder::default(), self.head_is_open);
         while let Some(block) = self.next_block(&mut decoder.buffer)? {
             decoder.decode(&block, &mut |_: &IgnoredAny| Ok(()))?;
-            line_is_open =
-                decoder.buffer[..block.len].last().map_or(line_is_open, |last| !b"\r\n".contains(last));
+            line_is_open = lines::is_open(&decoder.buffer[..block.len]).unwrap_or(line_is_open);
         }
         Ok(line_is_open)
     }
@@ -209,7 +208,7 @@ impl Reader {
         };
         let (layout, start) = found.map_err(|(offset, error)| error.at(|| head.place(&buffer, offset)))?;
         let (above, records) = text.as_bytes().split_at(start);
-        self.head_is_open = above.last().is_some_and(|last| !b"\r\n".contains(last));
+        self.head_is_open = lines::is_open(above).unwrap_or(false);
         self.blocks.put_back(records);
         self.lines_before = head.lines_before.map(|lines| lines + lines::count(above));
         Ok(layout)

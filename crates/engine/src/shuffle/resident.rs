@@ -40,13 +40,15 @@ impl Resident {
             self.segments
                 .push(Segment { offsets: len..len, content: Some((bytes, pool.reservation())).into() });
         }
-        self.segments.last_mut().is_some_and(|Segment { offsets, content }| {
-            let mut content = lock(content);
-            let room = content
-                .as_mut()
-                .and_then(|(bytes, reserved)| reserved.try_grow(block.len()).then_some(bytes));
-            room.map(|bytes| append(bytes, block)).inspect(|()| offsets.end += block.len() as u64).is_some()
-        })
+        if let Some(Segment { offsets, content }) = self.segments.last_mut()
+            && let Some((bytes, reserved)) = &mut *lock(content)
+            && reserved.try_grow(block.len())
+        {
+            append(bytes, block);
+            offsets.end += block.len() as u64;
+            return true;
+        }
+        false
     }
 
     /// Gives back the room that is left in the last segment.

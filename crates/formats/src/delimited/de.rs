@@ -281,11 +281,6 @@ impl<'de> de::SeqAccess<'de> for Cells<'_, '_> {
     type Error = Problem;
 
     #[inline(always)]
-    fn next_element<T: de::Deserialize<'de>>(&mut self) -> Result<Option<T>, Problem> {
-        self.next_element_seed(std::marker::PhantomData)
-    }
-
-    #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Problem> {
         if self.0.taken >= self.0.len() {
             Ok(None)

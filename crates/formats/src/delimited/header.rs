@@ -66,7 +66,8 @@ impl Table {
         table.first_row = row.cells.iter().map(|cell| simplified(cell)).collect();
         let named_columns = if has_header {
             table.dialect.is_padded = is_padded(&head[row.start..row.end], dialect);
-            let padded = top_rows(&head[..row.end], row.start, table.dialect).pop();
+            let read_again = || top_rows(&head[..row.end], row.start, table.dialect).pop();
+            let padded = table.dialect.is_padded.then(read_again).flatten();
             let is_surely_header = named.is_some() || options.skip.is_some();
             table.name_columns(&padded.as_ref().unwrap_or(row).cells, is_surely_header)
         } else {
