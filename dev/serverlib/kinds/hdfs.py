@@ -41,7 +41,7 @@ class Hdfs(Server):
         for node in self.namenodes:
             self.wait_for(node, partial(self.has_all_datanodes, node))
         self.prepare_for_clients()
-        self.client("fs", "-put", "-f", self.folder / "hosts", "/.started")
+        self.client("fs", "-put", "-f", (self.folder / "hosts").as_uri(), "/.started")
         return self.settings()
 
     def url(self) -> str:
