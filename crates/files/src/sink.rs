@@ -5,7 +5,7 @@ use std::sync::Arc;
 use quern_core::fs::Kind;
 use quern_core::store::{Commit, Mode, Part, PartWriter, Push, Receipt, Resources, Sink, Volume};
 use quern_core::{Error, Result, value};
-use quern_formats::{Encoder, FileFormat, FileOptions, Preamble};
+use quern_formats::{Encoder, FileFormat, FileOptions, Preamble, Shape};
 use serde::Serialize;
 
 use crate::Location;
@@ -27,28 +27,39 @@ pub fn open_sink<T: Serialize + ?Sized>(
 struct FileSink {
     format: FileFormat,
     destination: Arc<dyn Destination>,
+    /// A file with no records that an append replaces, and what it was when that was decided.
+    replaced: Option<(Location, Option<Kind>)>,
 }
 
 impl FileSink {
-    fn new(mut location: Location, mode: Mode, resources: &Resources) -> Result<Self> {
+    fn new(mut location: Location, mut mode: Mode, resources: &Resources) -> Result<Self> {
         let (fs, path) = (&location.fs, &location.path);
         if mode == Mode::Upsert {
             return Err(Error::new(format!(
                 "{path}: files have no keys to upsert by; use --mode append or overwrite"
             )));
         }
-        let format = location.options.for_file(path)?;
-        Encoder::new(&format)?;
-        let kind = fs.kind(path)?;
+        let (mut format, kind, mut replaced) = (location.options.for_file(path)?, fs.kind(path)?, None);
+        let is_one_file = kind != Some(Kind::Directory) && FileOptions::has_known_extension(path);
+        if mode == Mode::Append && is_one_file && matches!(kind, Some(Kind::File(1..))) {
+            match format.for_appending_to(location.input(
+                path,
+                Shape::Ignored,
+                resources.max_record_bytes,
+            )?)? {
+                Some(continued) => format = continued,
+                None => (mode, replaced) = (Mode::Overwrite, Some((location.clone(), kind))),
+            }
+        }
+        Encoder::new(&format).map_err(|error| Error::io("write", fs.display(path), error))?;
         if kind == Some(Kind::Stream) {
             let destination = Arc::new(Stream::new(location, resources));
-            return Ok(Self { format, destination });
+            return Ok(Self { format, destination, replaced });
         }
-        let is_one_file = kind != Some(Kind::Directory) && FileOptions::has_known_extension(path);
         if !is_one_file && kind.is_some_and(|kind| kind != Kind::Directory) {
             return Err(Error::new(format!(
                 "{path} is a file, but an output without a known extension is a directory of parts; \
-                 remove it, or write to a name that ends in .txt, .csv, .tsv or .jsonl"
+                 remove it, or write to a name that ends in .txt, .csv, .tsv, .jsonl or .seq"
             )));
         }
         location.path = fs.resolve(path)?;
@@ -56,7 +67,7 @@ impl FileSink {
             true => Arc::new(SingleFile::new(location, &format, mode, resources)),
             false => Arc::new(Directory::new(location, &format, mode, kind.is_some())),
         };
-        Ok(Self { format, destination })
+        Ok(Self { format, destination, replaced })
     }
 }
 
@@ -66,6 +77,11 @@ impl Commit for FileSink {
     }
 
     fn prepare(&self, receipts: Vec<Receipt>) -> Result {
+        if let Some((Location { fs, path, .. }, kind)) = &self.replaced
+            && fs.kind(path)? != *kind
+        {
+            return Err(Error::io("append to", fs.display(path), "it changed while the job ran"));
+        }
         let decode = |receipt: Receipt| Ok((receipt.part, value::decode(&receipt.detail)?));
         let parts = receipts.into_iter().map(decode).collect::<Result<Vec<_>>>()?;
         // An empty file has the header of the others, or the one that the URL gives.
@@ -94,7 +110,8 @@ impl Commit for FileSink {
 
 impl<T: Serialize + ?Sized> Sink<T> for FileSink {
     fn writer(&self, part: Part) -> Result<Box<dyn PartWriter<T>>> {
-        let (encoder, destination) = (Encoder::new(&self.format)?, self.destination.clone());
+        let (encoder, destination) =
+            (Encoder::in_job(&self.format, part.attempt.job)?, self.destination.clone());
         Ok(Box::new(Writer { encoder, destination, part, started: None, volume: Volume::default() }))
     }
 }

@@ -5,7 +5,9 @@ use quern_core::panic::catch;
 use quern_core::store::Push;
 
 use crate::delimited::{self, Rows};
-use crate::reader::{Block, Layout};
+use crate::reader::{Block, Content};
+use crate::sequence::SequenceDecoder;
+use crate::text_reader::{Layout, TextBlock};
 use crate::{Record, json, lines};
 
 /// One thread's buffers for turning blocks into records.
@@ -14,12 +16,24 @@ pub struct Decoder {
     /// Where the block to decode is read to.
     pub buffer: Vec<u8>,
     positions: Vec<u32>,
+    sequence: SequenceDecoder,
 }
 
 impl Decoder {
     /// Pushes the records of `block` to `out`, and returns how many there were. An error or a panic,
-    /// in `out` too, is given the file and line of its record.
+    /// in `out` too, is given the place of its record.
     pub fn decode<T: Record + ?Sized>(&mut self, block: &Block, out: &mut dyn Push<T>) -> Result<u64> {
+        match &block.content {
+            Content::Text(text) => self.decode_text(text, out),
+            Content::Sequence(batch) => self.sequence.decode(batch, &self.buffer, out),
+        }
+    }
+
+    pub(crate) fn decode_text<T: Record + ?Sized>(
+        &mut self,
+        block: &TextBlock,
+        out: &mut dyn Push<T>,
+    ) -> Result<u64> {
         let (text, positions) = (block.text(&self.buffer)?, &mut self.positions);
         let (mut start, mut records) = (0, 0);
         let mut push = |record: &T| {

@@ -5,6 +5,9 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use quern_core::{Error, Result};
 
+use crate::compression::{LZ4_FRAME, SNAPPY_FRAME};
+use crate::sequence;
+
 const BUFFER_BYTES: usize = 64 << 10;
 /// Stands for bytes that are invalid in their encoding. UTF-8 never has it, so the check of each
 /// block finds it and names its line. U+FFFD would not do, since a valid file may hold that.
@@ -43,11 +46,14 @@ pub fn decode(mut input: Box<dyn Read + Send>, given: Option<&'static Encoding>)
 fn misread_as_text(start: &[u8], has_encoding: bool) -> Option<&'static str> {
     match start {
         b"\xFF\xFE\0\0" => Some("it is UTF-32, which is not supported; convert it to UTF-8"),
+        _ if sequence::starts_file(start) => Some("it is a SequenceFile; add `?format=seq`"),
         _ if has_encoding => None,
         [1..=255, 0, 1..=255, 0] => Some("it looks like UTF-16; add `?encoding=utf-16le`, or else utf-8"),
         [0, 1..=255, 0, 1..=255] => Some("it looks like UTF-16; add `?encoding=utf-16be`, or else utf-8"),
         [0x1F, 0x8B, ..] => Some("it is compressed; add `?compression=gzip`"),
         [0x28, 0xB5, 0x2F, 0xFD] => Some("it is compressed; add `?compression=zstd`"),
+        LZ4_FRAME => Some("it is compressed; add `?compression=lz4`"),
+        SNAPPY_FRAME => Some("it is compressed; add `?compression=snappy`"),
         _ => None,
     }
 }

@@ -5,12 +5,12 @@ use quern_core::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{FileFormat, Shape};
+use crate::Shape;
 
 /// Refuses a `.json` file that is one array of records, which would pass for a single record.
-pub fn check_start(head: &str, format: &FileFormat, shape: Shape) -> Result {
+pub fn check_start(head: &str, shape: Shape) -> Result {
     let reads_arrays = matches!(shape, Shape::Tuple(_) | Shape::List);
-    if format.may_be_json_document && !reads_arrays && head.trim_ascii_start().starts_with('[') {
+    if !reads_arrays && head.trim_ascii_start().starts_with('[') {
         return Err(Error::record(
             "this is a JSON array, and quern reads one record from each line; convert it with `jq -c '.[]'`, \
              or add `?format=jsonl` if each line is a record",

@@ -4,6 +4,7 @@ use encoding_rs::Encoding;
 use quern_core::{Error, Result, Url};
 
 use crate::compression::Compression;
+use crate::sequence::{Header, Packing};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(crate) enum Format {
@@ -11,6 +12,7 @@ pub(crate) enum Format {
     Csv,
     Tsv,
     JsonLines,
+    Sequence,
 }
 
 /// The values of `format`, which are extensions too. The first for each is the one written.
@@ -23,17 +25,18 @@ const FORMATS: &[(&str, Format)] = &[
     ("jsonl", Format::JsonLines),
     ("ndjson", Format::JsonLines),
     ("json", Format::JsonLines),
+    ("seq", Format::Sequence),
 ];
 
 /// Extensions that promise something else than text, which must not be read or written as text.
-const UNSUPPORTED: &[&str] =
-    &["parquet", "seq", "snappy", "lz4", "deflate", "xz", "zip", "xlsx", "avro", "orc"];
+const UNSUPPORTED: &[&str] = &["parquet", "xz", "zip", "xlsx", "avro", "orc"];
 
 /// The options that a file URL gives.
 #[derive(Clone, Default)]
 pub struct FileOptions {
     format: Option<Format>,
-    compression: Option<Compression>,
+    pub(crate) compression: Option<Compression>,
+    pub(crate) packing: Option<Packing>,
     pub(crate) encoding: Option<&'static Encoding>,
     pub(crate) delimiter: Option<u8>,
     pub(crate) header: Option<bool>,
@@ -45,9 +48,14 @@ pub struct FileOptions {
 #[derive(Clone)]
 pub struct FileFormat {
     pub(crate) format: Format,
+    /// Of the file as a whole, which a SequenceFile never has.
     pub(crate) compression: Compression,
     /// Only the extension `.json` says that it is JSON Lines.
     pub(crate) may_be_json_document: bool,
+    /// It is a SequenceFile, and its name says that it is compressed as a whole.
+    pub(crate) is_misnamed: bool,
+    /// The header of the SequenceFile that is appended to.
+    pub(crate) continued: Option<Header>,
     pub(crate) options: FileOptions,
 }
 
@@ -60,6 +68,8 @@ impl FileOptions {
         let parsed = Self {
             format: options.choice("format", FORMATS)?,
             compression: options.choice("compression", Compression::NAMES)?,
+            packing: options
+                .choice("compression_type", &[("block", Packing::Blocks), ("record", Packing::Records)])?,
             encoding: options.take("encoding", parse_encoding)?,
             delimiter: options.take("delimiter", parse_delimiter)?,
             header: options.choice("header", &yes_or_no)?,
@@ -78,21 +88,50 @@ impl FileOptions {
             extension.filter(|_| self.format.is_none()).filter(|extension| is_unsupported(extension))
         {
             return Err(Error::new(format!(
-                "{path}: .{extension} files are not supported; use text, csv, tsv or jsonl, plain or as .gz, .bz2 or .zst"
+                "{path}: .{extension} files are not supported; use seq, or text, csv, tsv or jsonl, \
+                 plain or as .gz, .bz2, .zst, .snappy, .lz4 or .deflate"
             )));
         }
         let format =
             self.format.or(extension.and_then(|extension| find(FORMATS, extension))).unwrap_or(Format::Text);
-        let has_table_options = self.delimiter.is_some() || self.header.is_some() || self.columns.is_some();
-        if format == Format::JsonLines && has_table_options {
+        if format == Format::JsonLines && self.has_table_options() {
             return Err(Error::new(format!(
                 "{path}: delimiter, header and columns do not apply to JSON Lines"
             )));
         }
-        let compression = self.compression.or(named_compression).unwrap_or(Compression::None);
+        let compression = match format {
+            Format::Sequence => self.check_for_sequence(path).map(|()| Compression::None)?,
+            _ if self.packing.is_some() => {
+                return Err(Error::new(format!(
+                    "{path}: compression_type applies to SequenceFiles only; add `format=seq`"
+                )));
+            }
+            _ => self.compression.or(named_compression).unwrap_or(Compression::None),
+        };
+        let is_misnamed = format == Format::Sequence && named_compression.is_some();
         let may_be_json_document =
             self.format.is_none() && extension.is_some_and(|it| it.eq_ignore_ascii_case("json"));
-        Ok(FileFormat { format, compression, may_be_json_document, options: self.clone() })
+        Ok(FileFormat {
+            format,
+            compression,
+            may_be_json_document,
+            is_misnamed,
+            continued: None,
+            options: self.clone(),
+        })
+    }
+
+    fn has_table_options(&self) -> bool {
+        self.delimiter.is_some() || self.header.is_some() || self.columns.is_some()
+    }
+
+    pub(crate) fn check_for_sequence(&self, path: &str) -> Result {
+        if self.has_table_options() || self.encoding.is_some() || self.skip.is_some() {
+            return Err(Error::new(format!(
+                "{path}: delimiter, header, columns, encoding and skip do not apply to a SequenceFile"
+            )));
+        }
+        Ok(())
     }
 
     /// Whether `path` ends in an extension that says how a file is stored.
@@ -119,7 +158,7 @@ impl FileFormat {
         Self {
             options: FileOptions { columns: None, ..self.options.clone() },
             may_be_json_document: false,
-            ..*self
+            ..self.clone()
         }
     }
 

@@ -1,18 +1,16 @@
-//! Turns records into the chunks of a file.
+//! Turns records into the chunks of a file, in any format.
 
-use encoding_rs::{Encoding, UTF_8};
+use std::hash::{BuildHasher, RandomState};
+
 use quern_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::compression::Compression;
-use crate::delimited::RowWriter;
+use crate::compression::framing;
 use crate::options::Format;
-use crate::reader::Layout;
-use crate::{FileFormat, Input, Reader, encoding, json};
-
-const PLAIN_CHUNK_BYTES: usize = 256 << 10;
-/// Just under a block of bzip2, and enough for the others to compress as well as on a whole file.
-const COMPRESSED_CHUNK_BYTES: usize = 880_000;
+use crate::reader::Opened;
+use crate::sequence::{SequenceEncoder, SequenceReader};
+use crate::text_encoder::TextEncoder;
+use crate::{FileFormat, Input, Reader};
 
 /// What a file has once, before its records.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -25,88 +23,83 @@ pub struct Preamble {
     pub fixed_fields: Vec<String>,
 }
 
-/// Collects records into chunks. A file is a preamble and any chunks, from any encoders, end to end.
-pub struct Encoder {
-    /// `None` for JSON Lines.
-    rows: Option<RowWriter>,
-    encoding: &'static Encoding,
-    compression: Compression,
-    chunk: Vec<u8>,
-    chunk_bytes: usize,
+/// Collects records into chunks. A file is a preamble and the chunks of one job's encoders, one
+/// encoder after another.
+pub struct Encoder(Kind);
+
+enum Kind {
+    Text(TextEncoder),
+    Sequence(SequenceEncoder),
 }
 
 impl Encoder {
-    /// For a file of `format`.
+    /// For a file of `format` that no other encoder adds to.
     pub fn new(format: &FileFormat) -> Result<Self> {
+        Self::in_job(format, RandomState::new().hash_one(()))
+    }
+
+    /// For a part of a file. `job` is a random number that the encoders of all its parts share.
+    pub fn in_job(format: &FileFormat, job: u64) -> Result<Self> {
         if format.options.skip.is_some() {
             return Err(Error::new("the option `skip` applies to inputs only"));
         }
-        let is_plain = format.compression == Compression::None;
-        Ok(Self {
-            rows: (format.format != Format::JsonLines).then(|| RowWriter::new(format)),
-            encoding: format.options.encoding.unwrap_or(UTF_8),
-            compression: format.compression,
-            chunk: Vec::new(),
-            chunk_bytes: if is_plain { PLAIN_CHUNK_BYTES } else { COMPRESSED_CHUNK_BYTES },
-        })
+        Ok(Self(match format.format {
+            Format::Sequence => Kind::Sequence(SequenceEncoder::new(format, job)?),
+            _ => Kind::Text(TextEncoder::new(format)?),
+        }))
     }
 
     /// Adds a record, and says whether the chunk is full.
     #[inline]
     pub fn push<T: Serialize + ?Sized>(&mut self, record: &T) -> Result<bool> {
-        let start = self.chunk.len();
-        match &mut self.rows {
-            Some(rows) => rows.write(record, &mut self.chunk)?,
-            None => json::encode(record, &mut self.chunk)?,
+        match &mut self.0 {
+            Kind::Text(text) => text.push(record),
+            Kind::Sequence(sequence) => sequence.push(record),
         }
-        self.chunk.push(b'\n');
-        if self.encoding != UTF_8 {
-            encoding::encode_tail(&mut self.chunk, start, self.encoding)?;
-        }
-        Ok(self.chunk.len() >= self.chunk_bytes)
     }
 
     /// Passes the records so far to `write`, if there are any.
     pub fn flush(&mut self, write: impl FnOnce(&[u8]) -> Result) -> Result {
-        if !self.chunk.is_empty() {
-            compress(self.compression, &mut self.chunk)?;
-            write(&self.chunk)?;
-            self.chunk.clear();
+        match &mut self.0 {
+            Kind::Text(text) => text.flush(write),
+            Kind::Sequence(sequence) => sequence.flush(write),
         }
-        Ok(())
     }
 
     /// The start of the file. The header follows the first record, so ask after pushing that.
     /// On its own, a preamble is a valid file with no records.
     pub fn preamble(&self) -> Result<Preamble> {
-        let preamble = self.rows.as_ref().map_or(Ok(Preamble::default()), RowWriter::preamble)?;
-        let text = [encoding::byte_order_mark(self.encoding).as_bytes(), &preamble.bytes].concat();
-        Ok(Preamble { bytes: self.store(text)?, ..preamble })
+        match &self.0 {
+            Kind::Text(text) => text.preamble(),
+            Kind::Sequence(sequence) => Ok(sequence.preamble()),
+        }
     }
 
     /// What to put between the file `existing` and more chunks. Fails if they would not read as one.
     pub fn continuation(&self, existing: Input, new: &Preamble) -> Result<Vec<u8>> {
         let name = existing.name.clone();
-        let reader = Reader::whole(existing)?;
-        let difference = match (&*reader.layout, &self.rows) {
-            _ if reader.encoding() != self.encoding => {
-                Some(format!("it is {}; add `encoding=`", reader.encoding().name()))
+        match (&self.0, Reader::whole(existing)?.0) {
+            (Kind::Text(encoder), Opened::Text(reader)) => encoder.continuation(reader, new),
+            (Kind::Sequence(_), Opened::Sequence(reader)) => {
+                reader.check_continued_by(new).map(|()| Vec::new())
             }
-            (Layout::Table(table), Some(rows)) => rows.difference_from(table, &new.columns),
-            _ => None,
-        };
-        if let Some(difference) = difference {
-            return Err(Error::io("append to", name, difference));
+            _ => Err(Error::io("append to", name, "it is a SequenceFile; add `?format=seq`")),
         }
-        if reader.ends_inside_line()? { self.store(b"\n".to_vec()) } else { Ok(Vec::new()) }
-    }
-
-    fn store(&self, mut text: Vec<u8>) -> Result<Vec<u8>> {
-        encoding::encode_tail(&mut text, 0, self.encoding)?;
-        compress(self.compression, &mut text).map(|()| text)
     }
 }
 
-fn compress(compression: Compression, bytes: &mut Vec<u8>) -> Result {
-    compression.compress(bytes).map_err(|error| Error::io("compress", "the output", error))
+impl FileFormat {
+    /// The format in which to add to the file `existing`. It is `None` if that file has no records
+    /// and could take none, so that it must be replaced.
+    pub fn for_appending_to(&self, existing: Input) -> Result<Option<Self>> {
+        if self.format != Format::Sequence {
+            let is_closed = self.compression.block_codec().is_some()
+                && framing::is_only_end_mark((existing.open)(0)?)
+                    .map_err(|error| existing.unreadable(&error))?;
+            return Ok((!is_closed).then(|| self.clone()));
+        }
+        let stored = (existing.open)(0)?;
+        let header = SequenceReader::new(existing, stored)?.header_to_continue()?;
+        Ok(header.map(|header| Self { continued: Some(header), ..self.clone() }))
+    }
 }

@@ -120,6 +120,10 @@ pub enum Fault {
 }
 
 impl Problem {
+    pub fn is_too_few_fields(&self) -> bool {
+        matches!(*self.0, Fault::TooFewFields)
+    }
+
     #[cold]
     pub fn in_column(mut self, at: usize) -> Self {
         if let Fault::Value { column, .. } = &mut *self.0 {

@@ -12,6 +12,7 @@ mod ser;
 mod table;
 mod writer;
 
+pub use cell::{Cell, Marking, Problem};
 pub use de::decode_line;
 pub use dialect::Dialect;
 pub use rows::Rows;
