@@ -1,5 +1,6 @@
 //! The `quern` command. Its jobs use the public API and nothing else.
 
+mod fs;
 mod jobs;
 
 use std::io::Write;
@@ -10,16 +11,21 @@ use clap::Command;
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1).peekable();
     let wants_help = arguments.next_if(|first| first == "help").is_some();
-    let Some(job) = arguments.next().and_then(|name| jobs::ALL.iter().find(|job| name == job.name)) else {
-        let subcommands = jobs::ALL.iter().map(|job| Command::new(job.name).about(job.about));
-        let about = "MapReduce over files, exact and in bounded memory";
+    let name = arguments.next().unwrap_or_default();
+    let arguments = arguments.chain(wants_help.then(|| "--help".into()));
+    if name == "fs" {
+        return fs::run(arguments);
+    }
+    let Some(job) = jobs::ALL.iter().find(|job| name == job.name) else {
+        let subcommands = jobs::ALL.iter().map(|job| (job.name, job.about)).chain([("fs", fs::ABOUT)]);
+        let subcommands = subcommands.map(|(name, about)| Command::new(name).about(about));
+        let about = "MapReduce over files, HDFS and S3, exact and in bounded memory";
         // Whatever the line holds now is a request for help or a mistake, and clap answers both.
         let command =
             Command::new("quern").version(env!("CARGO_PKG_VERSION")).about(about).subcommands(subcommands);
         command.arg_required_else_help(true).get_matches();
         return ExitCode::from(2);
     };
-    let arguments = arguments.chain(wants_help.then(|| "--help".into()));
     let plan = |described: &quern::Job| {
         described.about(job.about);
         (job.plan)(described)

@@ -22,8 +22,7 @@ impl Url {
         if text.is_empty() {
             return Err(Error::new("a path or URL is empty"));
         }
-        let scheme = text.split_once("://").filter(|(scheme, _)| is_scheme(scheme));
-        let Some((scheme, rest)) = scheme else {
+        let Some((scheme, rest)) = text.split_once("://").filter(|_| Self::has_scheme(text)) else {
             let (path, options) = split_local(text);
             let options = parse_options(options);
             return Ok(Self { scheme: None, authority: String::new(), path: path.to_owned(), options });
@@ -33,7 +32,7 @@ impl Url {
         Ok(Self {
             scheme: Some(scheme.to_ascii_lowercase()),
             authority: authority.to_owned(),
-            path: unescape(path),
+            path: if path.is_empty() && !authority.is_empty() { "/".to_owned() } else { unescape(path) },
             options: parse_options(options),
         })
     }
@@ -46,6 +45,22 @@ impl Url {
     /// The hosts and port, without any user or password.
     pub fn host(&self) -> &str {
         self.authority.rsplit_once('@').map_or(&self.authority, |(_, host)| host)
+    }
+
+    /// The user, with percent escapes decoded.
+    pub fn user(&self) -> Option<String> {
+        let (login, _) = self.authority.rsplit_once('@')?;
+        login.split(':').next().filter(|user| !user.is_empty()).map(unescape)
+    }
+
+    /// The password, with percent escapes decoded. It must reach no message or file.
+    pub fn password(&self) -> Option<String> {
+        Some(unescape(self.authority.rsplit_once('@')?.0.split_once(':')?.1))
+    }
+
+    /// Whether `text` starts with a scheme, and so is no plain path.
+    pub fn has_scheme(text: &str) -> bool {
+        text.split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme))
     }
 
     /// The path, with percent escapes decoded unless it was given as a plain path.
@@ -215,7 +230,7 @@ mod tests {
         let pieces = ["a", "db", "://", "/", "?", "=", "&", "@", ":", "%", "%ff", "é", "1"];
         for _ in 0..5000 {
             let text: String = (0..rng.usize(1..10)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
-            assert!(Url::parse(&text).unwrap().to_string().len() <= text.len(), "{text}");
+            assert!(Url::parse(&text).unwrap().to_string().len() <= text.len() + 1, "{text}");
         }
     }
 }

@@ -5,19 +5,17 @@
 //! cut short. Until then quern refuses to read the directory.
 
 use std::collections::HashSet;
-use std::io::Read;
 
-use quern_core::fs::{FileSystem, Kind, join};
+use quern_core::Result;
+use quern_core::fs::{FileSystem, join};
 use quern_core::store::{Mode, Part};
-use quern_core::{Error, Result};
 use quern_formats::{FileFormat, Preamble};
 
 use crate::Location;
-use crate::listing::is_hidden;
-use crate::parts::{self, Chunks, Destination, Written};
+use crate::part_files::{self, Existing, SUCCESS};
+use crate::parts::{Chunks, Destination, Written};
 use crate::staging::{self, Staging};
 
-const SUCCESS: &str = "_SUCCESS";
 // In staging: the files to come, the files that made way, and the names of all files to come.
 const NEW: &str = "new";
 const OLD: &str = "old";
@@ -47,22 +45,8 @@ impl Directory {
         Ok(self.location.fs.list(directory)?.into_iter().map(|(name, _)| name).collect())
     }
 
-    /// The names of the data that is there. Fails if the mode does not allow for them.
-    fn existing_data(&self) -> Result<Vec<String>> {
-        let Location { fs, path, .. } = &self.location;
-        let mut entries = if self.exists { fs.list(path)? } else { Vec::new() };
-        entries.retain(|(name, _)| !is_hidden(name));
-        let stranger =
-            entries.iter().find(|(name, kind)| !name.starts_with("part-") || *kind == Kind::Directory);
-        match (self.mode, stranger) {
-            (Mode::Create, _) if !entries.is_empty() => Err(parts::not_empty(&fs.display(path))),
-            // A slip of the finger must not empty somebody's home directory.
-            (Mode::Overwrite, Some((name, _))) => Err(Error::new(format!(
-                "{} holds `{name}`, which is no job's part file, so it is not overwritten; empty it yourself",
-                fs.display(path)
-            ))),
-            _ => Ok(entries.into_iter().map(|(name, _)| name).collect()),
-        }
+    fn existing(&self) -> Result<Existing> {
+        if self.exists { Existing::list(&self.location, self.mode) } else { Ok(Existing::nothing(self.mode)) }
     }
 
     fn move_all(&self, names: &[String], from: &str, to: &str) -> Result {
@@ -71,16 +55,7 @@ impl Directory {
 
     fn commit_into_existing(&self) -> Result {
         let (fs, path) = (&self.location.fs, &self.location.path);
-        let data = self.existing_data()?;
-        let mut replaced: HashSet<_> = data.into_iter().filter(|_| self.mode == Mode::Overwrite).collect();
-        replaced.insert(SUCCESS.to_owned());
-        // With the checksum files that Hadoop keeps beside local ones.
-        let is_replaced = |name: &String| {
-            replaced
-                .contains(name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name))
-        };
-        let mut leaving: Vec<_> = self.names_in(path)?.into_iter().filter(is_replaced).collect();
-        leaving.sort_by_key(|name| name != SUCCESS);
+        let leaving = self.existing()?.leaving();
         let mut arriving = self.names_in(&self.staging.path(NEW))?;
         arriving.sort_by_key(|name| name == SUCCESS);
 
@@ -99,10 +74,7 @@ impl Directory {
         if !self.exists || !is_half_committed(&**fs, path)? {
             return Ok(());
         }
-        let (journal, mut arriving) = (self.staging.path(JOURNAL), String::new());
-        fs.open(&journal, 0)?
-            .read_to_string(&mut arriving)
-            .map_err(|error| Error::io("read", &journal, error))?;
+        let arriving = String::from_utf8_lossy(&self.staging.read(JOURNAL)?).into_owned();
         let waiting: HashSet<_> = self.names_in(&self.staging.path(NEW))?.into_iter().collect();
         let arrived: Vec<_> =
             arriving.lines().filter(|name| !waiting.contains(*name)).map(str::to_owned).collect();
@@ -110,13 +82,13 @@ impl Directory {
         let mut returning = self.names_in(&self.staging.path(OLD))?;
         returning.sort_by_key(|name| name == SUCCESS);
         self.move_all(&returning, &self.staging.path(OLD), path)?;
-        fs.remove(&journal)
+        fs.remove(&self.staging.path(JOURNAL))
     }
 }
 
 impl Destination for Directory {
     fn begin(&self) -> Result {
-        self.staging.claim(|| self.roll_back(), || self.existing_data().map(drop))
+        self.staging.claim(|| self.roll_back(), || self.existing().map(drop))
     }
 
     fn start_part(&self, part: Part, preamble: &Preamble) -> Result<Box<dyn Chunks>> {
@@ -125,25 +97,22 @@ impl Destination for Directory {
 
     fn prepare(&self, mut parts: Vec<(Part, Option<Written>)>, preamble: &Preamble) -> Result {
         let fs = &self.location.fs;
-        let existing = self.existing_data()?;
-        let kept = existing.iter().filter(|_| self.mode == Mode::Append);
-        let first_number = kept.filter_map(|name| part_number(name)).max().map_or(0, |last| last + 1);
-        let letter = if parts.iter().any(|(part, _)| part.shuffled) { 'r' } else { 'm' };
-        // Every partition has a file, as in Hadoop. Splits are quern's own business.
-        parts.retain(|(part, written)| part.shuffled || written.is_some());
+        let existing = self.existing()?;
+        let (first_number, shuffled) = (existing.next_number(), parts.iter().any(|(part, _)| part.shuffled));
+        parts.retain(part_files::needs_a_file);
         let mut files: Vec<_> = parts.into_iter().map(|(_, written)| written).collect();
         files.extend(files.is_empty().then_some(None));
         let digits = (first_number + files.len() as u64 - 1).to_string().len().max(5);
 
         fs.make_directory(&self.staging.path(NEW))?;
         for (number, written) in (first_number..).zip(files) {
-            let name = join(NEW, &format!("part-{letter}-{number:0digits$}{}", self.suffix));
+            let name = join(NEW, &part_files::name(shuffled, &format!("{number:0digits$}"), &self.suffix));
             match written {
                 Some(written) => fs.rename(&self.staging.path_of(&written)?, &self.staging.path(&name))?,
                 None => drop(self.staging.write(&name, &preamble.bytes)?),
             }
             // A power failure must not take both the old data and the new.
-            if self.mode == Mode::Overwrite && !existing.is_empty() {
+            if existing.replaces_data() {
                 fs.sync(&self.staging.path(&name))?;
             }
         }
@@ -151,6 +120,7 @@ impl Destination for Directory {
     }
 
     fn commit(&self) -> Result {
+        self.staging.check_claim()?;
         match self.exists {
             true => self.commit_into_existing(),
             false => self.location.fs.rename(&self.staging.path(NEW), &self.location.path),
@@ -159,12 +129,6 @@ impl Destination for Directory {
     }
 
     fn abort(&self) -> Result {
-        self.roll_back().and_then(|()| self.staging.abandon())
+        self.staging.abandon_after(|| self.roll_back())
     }
-}
-
-/// The number in `part-00007` or `part-r-00007.csv`.
-fn part_number(name: &str) -> Option<u64> {
-    let digits = name.strip_prefix("part-")?.trim_start_matches(['r', 'm', '-']);
-    digits.split(|letter: char| !letter.is_ascii_digit()).next()?.parse::<u32>().ok().map(u64::from)
 }

@@ -1,21 +1,32 @@
-//! Files as a job's input and output, written once for every [`FileSystem`].
+//! Files as a job's input and output, and the commands that manage them, written once for every
+//! [`FileSystem`].
 
+mod destination;
 mod directory;
 mod listing;
+mod part_files;
 mod parts;
+pub mod shell;
 mod single;
 mod sink;
 mod source;
+mod spool;
 mod staging;
 mod stream;
+mod transfer;
+mod upload;
 
 use std::sync::Arc;
 
+pub use parts::Feeds;
 use quern_core::fs::FileSystem;
 use quern_core::{Error, Result, Url};
 use quern_formats::{FileOptions, Input, Shape};
 pub use sink::open_sink;
 pub use source::FileSource;
+
+/// For work that mostly waits for a server.
+const REQUESTS_AT_ONCE: usize = 8;
 
 /// A path or pattern on a file system, with the options of its URL.
 #[derive(Clone)]

@@ -1,4 +1,4 @@
-//! What the three kinds of output have in common.
+//! What the kinds of output have in common.
 
 use quern_core::store::Part;
 use quern_core::{Error, Result};
@@ -17,6 +17,15 @@ pub trait Destination: Send + Sync {
     fn commit(&self) -> Result;
 
     fn abort(&self) -> Result;
+}
+
+/// By how many ways records reach an output.
+#[derive(Clone, Copy)]
+pub enum Feeds {
+    /// Each task of one stage writes one part.
+    One,
+    /// The output is a union.
+    Several,
 }
 
 /// Takes the bytes of a part.

@@ -12,21 +12,25 @@ use crate::staging::Staging;
 const JOINED: &str = "joined";
 
 pub struct SingleFile {
-    location: Location,
-    format: FileFormat,
-    mode: Mode,
-    max_record_bytes: usize,
+    target: Target,
     staging: Staging,
 }
 
-impl SingleFile {
+/// The file that an output is to become.
+pub struct Target {
+    pub location: Location,
+    format: FileFormat,
+    mode: Mode,
+    max_record_bytes: usize,
+}
+
+impl Target {
     pub fn new(location: Location, format: &FileFormat, mode: Mode, resources: &Resources) -> Self {
-        let staging = Staging::beside(&location.fs, &location.path);
-        Self { location, format: format.clone(), mode, max_record_bytes: resources.max_record_bytes, staging }
+        Self { location, format: format.clone(), mode, max_record_bytes: resources.max_record_bytes }
     }
 
     /// Whether there is data, which is an error under the default mode.
-    fn has_data(&self) -> Result<bool> {
+    pub fn has_data(&self) -> Result<bool> {
         let Location { fs, path, .. } = &self.location;
         match fs.kind(path)? {
             None | Some(Kind::File(0)) => Ok(false),
@@ -35,20 +39,27 @@ impl SingleFile {
         }
     }
 
-    fn copy_for_appending(&self, preamble: &Preamble) -> Result {
-        let Location { fs, path, .. } = &self.location;
-        let existing = self.location.input(path, Shape::List, self.max_record_bytes)?;
+    /// If the data that is there stays, what comes between it and the new parts.
+    pub fn continuation(&self, preamble: &Preamble) -> Result<Option<Vec<u8>>> {
+        if self.mode != Mode::Append || !self.has_data()? {
+            return Ok(None);
+        }
+        let existing = self.location.input(&self.location.path, Shape::List, self.max_record_bytes)?;
         let existing = Input { format: self.format.for_reading_back(), ..existing };
-        let between = Encoder::new(&self.format)?.continuation(existing, preamble)?;
-        let joined = self.staging.write(JOINED, &[])?;
-        fs.concatenate(&joined, path, 0)?;
-        fs.concatenate(&joined, &self.staging.write("between", &between)?, 0)
+        Encoder::new(&self.format)?.continuation(existing, preamble).map(Some)
+    }
+}
+
+impl SingleFile {
+    pub fn new(location: Location, format: &FileFormat, mode: Mode, resources: &Resources) -> Self {
+        let staging = Staging::beside(&location.fs, &location.path);
+        Self { target: Target::new(location, format, mode, resources), staging }
     }
 }
 
 impl Destination for SingleFile {
     fn begin(&self) -> Result {
-        self.staging.claim(|| Ok(()), || self.has_data().map(drop))
+        self.staging.claim(|| Ok(()), || self.target.has_data().map(drop))
     }
 
     fn start_part(&self, part: Part, preamble: &Preamble) -> Result<Box<dyn Chunks>> {
@@ -56,11 +67,12 @@ impl Destination for SingleFile {
     }
 
     fn prepare(&self, parts: Vec<(Part, Option<Written>)>, preamble: &Preamble) -> Result {
-        let (fs, joined) = (&self.location.fs, self.staging.path(JOINED));
+        let (Location { fs, path, .. }, joined) = (&self.target.location, self.staging.path(JOINED));
         let mut parts = parts.into_iter().filter_map(|(_, written)| written);
-        let has_data = self.has_data()?;
-        if has_data && self.mode == Mode::Append {
-            self.copy_for_appending(preamble)?;
+        let has_data = self.target.has_data()?;
+        if let Some(between) = self.target.continuation(preamble)? {
+            fs.concatenate(&self.staging.write(JOINED, &[])?, path, 0)?;
+            fs.concatenate(&joined, &self.staging.write("between", &between)?, 0)?;
         } else if let Some(first) = parts.next() {
             fs.rename(&self.staging.path_of(&first)?, &joined)?;
         } else {
@@ -76,14 +88,13 @@ impl Destination for SingleFile {
     }
 
     fn commit(&self) -> Result {
-        self.has_data()?;
-        self.location
-            .fs
-            .rename(&self.staging.path(JOINED), &self.location.path)
-            .map(|()| self.staging.release())
+        let Location { fs, path, .. } = &self.target.location;
+        self.staging.check_claim()?;
+        self.target.has_data()?;
+        fs.rename(&self.staging.path(JOINED), path).map(|()| self.staging.release())
     }
 
     fn abort(&self) -> Result {
-        self.staging.abandon()
+        self.staging.abandon_after(|| Ok(()))
     }
 }

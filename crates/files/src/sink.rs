@@ -8,20 +8,18 @@ use quern_core::{Error, Result, value};
 use quern_formats::{Encoder, FileFormat, FileOptions, Preamble, Shape};
 use serde::Serialize;
 
-use crate::Location;
-use crate::directory::Directory;
-use crate::parts::{Chunks, Destination, Written};
-use crate::single::SingleFile;
-use crate::stream::Stream;
+use crate::parts::{Chunks, Destination, Feeds, Written};
+use crate::{Location, destination};
 
 /// The output at `location`: a stream, one file if the name has a known extension, or else a
 /// directory of parts.
 pub fn open_sink<T: Serialize + ?Sized>(
     location: Location,
     mode: Mode,
+    feeds: Feeds,
     resources: &Resources,
 ) -> Result<Arc<dyn Sink<T>>> {
-    Ok(Arc::new(FileSink::new(location, mode, resources)?))
+    Ok(Arc::new(FileSink::new(location, mode, feeds, resources)?))
 }
 
 struct FileSink {
@@ -32,7 +30,7 @@ struct FileSink {
 }
 
 impl FileSink {
-    fn new(mut location: Location, mut mode: Mode, resources: &Resources) -> Result<Self> {
+    fn new(location: Location, mut mode: Mode, feeds: Feeds, resources: &Resources) -> Result<Self> {
         let (fs, path) = (&location.fs, &location.path);
         if mode == Mode::Upsert {
             return Err(Error::new(format!(
@@ -40,33 +38,18 @@ impl FileSink {
             )));
         }
         let (mut format, kind, mut replaced) = (location.options.for_file(path)?, fs.kind(path)?, None);
-        let is_one_file = kind != Some(Kind::Directory) && FileOptions::has_known_extension(path);
-        if mode == Mode::Append && is_one_file && matches!(kind, Some(Kind::File(1..))) {
-            match format.for_appending_to(location.input(
-                path,
-                Shape::Ignored,
-                resources.max_record_bytes,
-            )?)? {
+        if mode == Mode::Append
+            && FileOptions::has_known_extension(path)
+            && matches!(kind, Some(Kind::File(1..)))
+        {
+            let existing = location.input(path, Shape::Ignored, resources.max_record_bytes)?;
+            match format.for_appending_to(existing)? {
                 Some(continued) => format = continued,
                 None => (mode, replaced) = (Mode::Overwrite, Some((location.clone(), kind))),
             }
         }
         Encoder::new(&format).map_err(|error| Error::io("write", fs.display(path), error))?;
-        if kind == Some(Kind::Stream) {
-            let destination = Arc::new(Stream::new(location, resources));
-            return Ok(Self { format, destination, replaced });
-        }
-        if !is_one_file && kind.is_some_and(|kind| kind != Kind::Directory) {
-            return Err(Error::new(format!(
-                "{path} is a file, but an output without a known extension is a directory of parts; \
-                 remove it, or write to a name that ends in .txt, .csv, .tsv, .jsonl or .seq"
-            )));
-        }
-        location.path = fs.resolve(path)?;
-        let destination: Arc<dyn Destination> = match is_one_file {
-            true => Arc::new(SingleFile::new(location, &format, mode, resources)),
-            false => Arc::new(Directory::new(location, &format, mode, kind.is_some())),
-        };
+        let destination = destination::choose(location, kind, &format, mode, feeds, resources)?;
         Ok(Self { format, destination, replaced })
     }
 }

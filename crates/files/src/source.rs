@@ -85,11 +85,16 @@ impl FileSource {
         if !head.can_split() {
             return Ok(vec![file]);
         }
-        let count = len.div_ceil(split_bytes);
+        // Each span is cut evenly. Where a file lies in blocks, pieces start where blocks do.
+        let status = self.locations[file.location].fs.status(&file.path)?;
+        let span =
+            status.and_then(|it| it.block_bytes).map_or(len, |block| (split_bytes / block).max(1) * block);
+        let (span, pieces_of_a_span) = (u128::from(span), u128::from(span.div_ceil(split_bytes)));
+        let count = (u128::from(len) * pieces_of_a_span).div_ceil(span) as u64;
         if count > MAX_PIECES_OF_A_FILE {
             return Err(Error::new(format!("{} would make {count} splits; raise --split-size", file.path)));
         }
-        let edge = |index: u64| (u128::from(len) * u128::from(index) / u128::from(count)) as u64;
+        let edge = |index: u64| len.min((span * u128::from(index) / pieces_of_a_span) as u64);
         let portion = |index: u64, starts_in_quotes: bool| {
             let bytes = edge(index)..edge(index + 1);
             let path = file.path.clone();

@@ -6,13 +6,14 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 
-use quern_core::fs::{FileSystem, FileWriter, Kind, join, split};
+use quern_core::fs::{FileSystem, FileWriter, Kind, Lease, join, split};
 use quern_core::parallel::lock;
 use quern_core::store::Part;
 use quern_core::{Error, Result, value};
 use quern_formats::Preamble;
 
 use crate::parts::{Chunks, Written};
+use crate::transfer;
 
 /// Its name inside an output directory that exists.
 pub const INSIDE: &str = "_quern";
@@ -59,14 +60,13 @@ impl Staging {
             return Err(error);
         }
         // If recovery fails the directory must stay: it may hold the output's old data.
-        recover()?;
-        let leftovers = self.fs.list(&self.root)?.into_iter().filter(|(name, _)| name != LOCK);
-        let cleared = leftovers.into_iter().try_for_each(|(name, _)| self.fs.remove(&self.path(&name)));
-        cleared.and_then(|()| check()).or_else(|error| self.abandon().and(Err(error)))
+        recover().inspect_err(|_| self.unlock())?;
+        let mut leftovers = self.names()?.into_iter().filter(|name| !name.starts_with(LOCK));
+        let cleared = leftovers.try_for_each(|name| self.fs.remove(&self.path(&name)));
+        cleared.and_then(|()| check()).or_else(|error| self.abandon_after(|| Ok(())).and(Err(error)))
     }
 
-    fn lock(&self) -> Result {
-        let mut claim = lock(&self.claim);
+    fn make_directories(&self, claim: &mut Claim) -> Result {
         let mut missing = Vec::new();
         let mut parent = split(&self.root).0;
         while !["", "/"].contains(&parent) && self.fs.kind(parent)? != Some(Kind::Directory) {
@@ -77,7 +77,14 @@ impl Staging {
             self.fs.make_directory(parent)?;
             claim.parents.push(parent.to_owned());
         }
-        self.fs.make_private_directory(&self.root)?;
+        self.fs.make_private_directory(&self.root)
+    }
+
+    fn lock(&self) -> Result {
+        let mut claim = lock(&self.claim);
+        if self.fs.uploads().is_none() {
+            self.make_directories(&mut claim)?;
+        }
         claim.lock = self.fs.lock(&self.path(LOCK))?;
         match claim.lock {
             Some(_) => Ok(()),
@@ -88,19 +95,66 @@ impl Staging {
         }
     }
 
+    /// Whether another job has taken the directory, believing this one dead.
+    fn is_lost(&self) -> Result<bool> {
+        let claim = lock(&self.claim);
+        let lease = claim.lock.as_ref().and_then(|lock| lock.downcast_ref::<Lease>());
+        lease.map_or(Ok(false), |lease| Ok(!lease.is_held()?))
+    }
+
+    /// Must pass before anything is committed.
+    pub fn check_claim(&self) -> Result {
+        if self.is_lost()? {
+            let cause = format!(
+                "its staging directory was removed, or another job took it while this one was silent for {:?}",
+                Lease::EXPIRY
+            );
+            return Err(Error::io("write", self.fs.display(&self.output), cause));
+        }
+        Ok(())
+    }
+
     /// After a commit. If this fails the output is still right, and the next job cleans up.
     pub fn release(&self) {
         let _ = self.fs.remove(&self.root);
+        self.unlock();
+    }
+
+    /// Leaves the directory to the next job.
+    pub fn unlock(&self) {
         *lock(&self.claim) = Claim::default();
     }
 
-    /// Removes all that this job made.
-    pub fn abandon(&self) -> Result {
-        // Tasks that still run may add a file while the directory is being emptied.
-        let removed = (0..100)
-            .fold(self.fs.remove(&self.root), |removed, _| removed.or_else(|_| self.fs.remove(&self.root)));
-        self.remove_parents();
-        removed
+    /// Runs `undo`, and removes all that this job made.
+    pub fn abandon_after(&self, undo: impl FnOnce() -> Result) -> Result {
+        let abandon = || {
+            if self.is_lost()? {
+                return Ok(());
+            }
+            undo()?;
+            // Tasks that still run may add a file while a local directory is being emptied.
+            let tries =
+                if lock(&self.claim).lock.as_ref().is_some_and(|lock| lock.is::<Lease>()) { 1 } else { 100 };
+            let removed = (1..tries).fold(self.fs.remove(&self.root), |removed, _| {
+                removed.or_else(|_| self.fs.remove(&self.root))
+            });
+            self.remove_parents();
+            removed
+        };
+        let abandoned = abandon();
+        self.unlock();
+        abandoned
+    }
+
+    pub fn names(&self) -> Result<Vec<String>> {
+        Ok(self.fs.list(&self.root)?.into_iter().map(|(name, _)| name).collect())
+    }
+
+    /// Reads a small file whole.
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        let mut whole = Vec::new();
+        transfer::read(&*self.fs, &self.path(name), 0, &mut transfer::writing_to(&mut whole, name))?;
+        Ok(whole)
     }
 
     fn remove_parents(&self) {
@@ -111,14 +165,8 @@ impl Staging {
     }
 
     /// Starts a file that no other attempt shares.
-    pub fn start_part(
-        &self,
-        Part { attempt, branch, .. }: Part,
-        preamble: &Preamble,
-    ) -> Result<Box<dyn Chunks>> {
-        let (task, number) = (attempt.task, attempt.number);
-        let name = format!("attempt-{:x}-{}-{}-{number}-{branch}", attempt.job, task.stage, task.index);
-        let mut file = self.create(name)?;
+    pub fn start_part(&self, part: Part, preamble: &Preamble) -> Result<Box<dyn Chunks>> {
+        let mut file = self.create(attempt_name(part))?;
         file.write(&preamble.bytes).map(|()| file as _)
     }
 
@@ -138,6 +186,14 @@ impl Staging {
         let file = self.fs.create(&self.path(&name))?;
         Ok(Box::new(StagedFile { file, name, output: self.fs.display(&self.output) }))
     }
+}
+
+/// A name that no other attempt shares.
+pub fn attempt_name(Part { attempt, branch, .. }: Part) -> String {
+    format!(
+        "attempt-{:x}-{}-{}-{}-{branch}",
+        attempt.job, attempt.task.stage, attempt.task.index, attempt.number
+    )
 }
 
 struct StagedFile {

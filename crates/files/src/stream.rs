@@ -1,68 +1,40 @@
 //! An output that cannot be taken back, such as stdout. Parts wait in a spool until all are complete.
 
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::io::{ErrorKind, Write};
+use std::ops::Range;
+use std::sync::Arc;
 
-use quern_core::parallel::lock;
 use quern_core::store::{Part, Resources};
 use quern_core::{Error, Result, value};
 use quern_formats::Preamble;
 use serde::{Deserialize, Serialize};
-use tempfile::SpooledTempFile;
 
 use crate::Location;
 use crate::parts::{Chunks, Destination, Written};
-
-/// Beyond this the spool moves to a file without a name.
-const SPOOL_MEMORY_BYTES: usize = 1 << 20;
+use crate::spool::Spool;
 
 pub struct Stream {
     location: Location,
     spool: Option<Arc<Spool>>,
 }
 
-struct Spool {
-    file: Mutex<SpooledTempFile>,
-    directory: PathBuf,
-}
-
 #[derive(Serialize, Deserialize)]
 enum Chunk {
-    Spooled {
-        offset: u64,
-        len: usize,
-    },
+    Spooled(Range<u64>),
     /// A task in another process has no spool, so its receipt carries the bytes.
     Carried(Vec<u8>),
 }
 
 impl Stream {
     pub fn new(location: Location, resources: &Resources) -> Self {
-        let directory = resources.temp_dir.clone();
-        let file = Mutex::new(SpooledTempFile::new_in(SPOOL_MEMORY_BYTES, &directory));
-        Self { location, spool: resources.is_driver.then(|| Arc::new(Spool { file, directory })) }
+        Self { location, spool: Spool::new(resources) }
     }
 
     fn load(&self, chunk: Chunk) -> Result<Vec<u8>> {
-        match (chunk, &self.spool) {
-            (Chunk::Carried(bytes), _) => Ok(bytes),
-            (Chunk::Spooled { offset, len }, Some(spool)) => spool.with_file(|file| {
-                let mut bytes = vec![0; len];
-                file.seek(SeekFrom::Start(offset))?;
-                file.read_exact(&mut bytes).map(|()| bytes)
-            }),
-            (Chunk::Spooled { .. }, None) => Err(Error::new("only the driver can commit a stream")),
+        match chunk {
+            Chunk::Carried(bytes) => Ok(bytes),
+            Chunk::Spooled(stored) => Spool::load(self.spool.as_deref(), stored),
         }
-    }
-}
-
-impl Spool {
-    fn with_file<T>(&self, work: impl FnOnce(&mut SpooledTempFile) -> io::Result<T>) -> Result<T> {
-        work(&mut lock(&self.file)).map_err(|error| {
-            let place = format_args!("the output in {}", self.directory.display());
-            Error::io("hold", place, format_args!("{error}; choose another place with --temp-dir"))
-        })
     }
 }
 
@@ -109,10 +81,7 @@ struct SpooledPart {
 impl Chunks for SpooledPart {
     fn write(&mut self, bytes: &[u8]) -> Result {
         self.chunks.push(match &self.spool {
-            Some(spool) => spool.with_file(|file| {
-                let offset = file.seek(SeekFrom::End(0))?;
-                file.write_all(bytes).map(|()| Chunk::Spooled { offset, len: bytes.len() })
-            })?,
+            Some(spool) => Chunk::Spooled(spool.store(bytes)?),
             None => Chunk::Carried(bytes.to_vec()),
         });
         Ok(())

@@ -5,6 +5,7 @@ use quern_core::key::Key;
 use quern_core::store::Sink;
 use quern_core::value::Value;
 use quern_engine::operator::{self, Emitter, Inlet, Outlet, Output, Step};
+use quern_files::Feeds;
 use serde::Serialize;
 
 use crate::Pairs;
@@ -88,8 +89,9 @@ impl<T: ?Sized + 'static> Dataset<T> {
         T: Serialize,
     {
         self.graph.borrow_mut().declare(port, Role::Output);
-        let owned_port = port.to_owned();
-        self.write_unbound(port, Box::new(move |binder| binder.sink(&owned_port)))
+        let (owned_port, feeds) =
+            (port.to_owned(), if self.origins.len() == 1 { Feeds::One } else { Feeds::Several });
+        self.write_unbound(port, Box::new(move |binder| binder.sink(&owned_port, feeds)))
     }
 
     /// Writes the records to a sink of the job's own making. It is no port.

@@ -135,6 +135,6 @@ impl Job {
         scheme: &str,
         connect: impl Fn(&Url) -> Result<Arc<dyn FileSystem>> + 'static,
     ) {
-        self.graph.borrow_mut().file_systems.0.insert(scheme.to_ascii_lowercase(), Box::new(connect));
+        self.graph.borrow_mut().file_systems.register(scheme, connect);
     }
 }

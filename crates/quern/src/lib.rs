@@ -23,6 +23,7 @@
 
 mod cli;
 mod dataset;
+pub mod fs;
 mod graph;
 mod job;
 mod pairs;
@@ -63,12 +64,16 @@ pub mod key {
 /// For adding a store. See [`Job::register_file_system`], [`Job::read_source`] and
 /// [`Dataset::write_sink`].
 pub mod store {
-    pub use quern_core::fs::{FileSystem, FileWriter, Kind};
+    pub use quern_core::fs::{FileSystem, FileWriter, Kind, Lease, Status, Upload, Uploads, Usage};
     pub use quern_core::store::{
         Attempt, Commit, Part, PartWriter, Push, Receipt, Sink, Source, Split, SplitReader, TaskId, Volume,
     };
     pub use quern_core::{Options, Url};
+    #[cfg(feature = "hdfs")]
+    pub use quern_hdfs::Hdfs;
     pub use quern_local::LocalFiles;
+    #[cfg(feature = "s3")]
+    pub use quern_s3::S3;
 }
 
 #[cfg(doctest)]

@@ -1,5 +1,6 @@
 //! The list of stores, and the way from a port to the store that its URL names.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -7,19 +8,36 @@ use quern_cluster::JobSpec;
 use quern_core::fs::FileSystem;
 use quern_core::store::{Resources, Sink, Source};
 use quern_core::{Error, Result, Url, nearest};
-use quern_files::{FileSource, Location};
+use quern_files::{Feeds, FileSource, Location};
 use quern_formats::Record;
 use quern_local::LocalFiles;
 use serde::Serialize;
 
 type Connect = Box<dyn Fn(&Url) -> Result<Arc<dyn FileSystem>>>;
 
+/// The schemes of the stores that are Cargo features, and those features.
+const OPTIONAL: &[(&str, &str)] = &[("hdfs", "hdfs"), ("s3", "s3"), ("s3a", "s3")];
+
 /// The file system of each URL scheme.
-pub struct FileSystems(pub BTreeMap<String, Connect>);
+pub struct FileSystems {
+    schemes: BTreeMap<String, Connect>,
+    /// By scheme, user and host. A failure is kept too, so that it is waited for only once.
+    connected: RefCell<BTreeMap<Server, Result<Arc<dyn FileSystem>>>>,
+}
+
+type Server = (String, Option<String>, String);
 
 impl Default for FileSystems {
     fn default() -> Self {
-        Self([("file".to_owned(), Box::new(local) as Connect)].into())
+        let mut all = Self { schemes: BTreeMap::new(), connected: RefCell::default() };
+        all.register("file", local);
+        #[cfg(feature = "hdfs")]
+        all.register("hdfs", |url| Ok(Arc::new(quern_hdfs::Hdfs::connect(url)?)));
+        #[cfg(feature = "s3")]
+        for scheme in ["s3", "s3a"] {
+            all.register(scheme, |url| Ok(Arc::new(quern_s3::S3::connect(url)?)));
+        }
+        all
     }
 }
 
@@ -31,17 +49,34 @@ fn local(url: &Url) -> Result<Arc<dyn FileSystem>> {
 }
 
 impl FileSystems {
+    pub fn register(
+        &mut self,
+        scheme: &str,
+        connect: impl Fn(&Url) -> Result<Arc<dyn FileSystem>> + 'static,
+    ) {
+        self.schemes.insert(scheme.to_ascii_lowercase(), Box::new(connect));
+    }
+
+    pub fn connect(&self, url: &Url) -> Result<Arc<dyn FileSystem>> {
+        let scheme = url.scheme();
+        let connect = self.schemes.get(scheme).ok_or_else(|| {
+            let advice = match OPTIONAL.iter().find(|(optional, _)| *optional == scheme) {
+                Some((_, feature)) => format!("build this program with quern's feature `{feature}`"),
+                None => nearest(scheme, &Vec::from_iter(self.schemes.keys().map(String::as_str))),
+            };
+            Error::new(format!("there is no store for {scheme}:// URLs; {advice}"))
+        })?;
+        if !OPTIONAL.iter().any(|(optional, _)| *optional == scheme) {
+            // A job's own store may want more of the URL than its host.
+            return connect(url);
+        }
+        let server = (scheme.to_owned(), url.user(), url.host().to_owned());
+        self.connected.borrow_mut().entry(server).or_insert_with(|| connect(url)).clone()
+    }
+
     pub fn locate(&self, text: &str) -> Result<Location> {
         let url = Url::parse(text)?;
-        let connect = self.0.get(url.scheme()).ok_or_else(|| {
-            let schemes: Vec<_> = self.0.keys().map(String::as_str).collect();
-            Error::new(format!(
-                "there is no store for {}:// URLs; {}",
-                url.scheme(),
-                nearest(url.scheme(), &schemes)
-            ))
-        })?;
-        Location::new(connect(&url)?, &url)
+        Location::new(self.connect(&url)?, &url)
     }
 }
 
@@ -60,8 +95,10 @@ impl<'a> Binder<'a> {
     pub fn check_apart<'p>(&self, output_ports: impl Iterator<Item = &'p String>) -> Result {
         let place = |text: &String| {
             let url = Url::parse(text)?;
-            let local = (url.scheme() == "file").then(|| std::path::absolute(url.path()).ok()).flatten();
-            Ok((local.unwrap_or_else(|| url.to_string().into()), url))
+            let shown = self.file_systems.connect(&url)?.display(url.path());
+            let is_local_path = url.scheme() == "file" && url.path() != "-";
+            let local = is_local_path.then(|| std::path::absolute(url.path()).ok()).flatten();
+            Ok((local.unwrap_or_else(|| shown.into()), url))
         };
         let urls = output_ports.filter_map(|port| self.spec.ports.get(port)).flatten();
         let places: Vec<_> = urls.map(place).collect::<Result<_>>()?;
@@ -81,9 +118,9 @@ impl<'a> Binder<'a> {
         Ok(Box::new(FileSource::new(self.locations(port)?, self.resources.clone())))
     }
 
-    pub fn sink<T: Serialize + ?Sized>(&self, port: &str) -> Result<Arc<dyn Sink<T>>> {
+    pub fn sink<T: Serialize + ?Sized>(&self, port: &str, feeds: Feeds) -> Result<Arc<dyn Sink<T>>> {
         match <[Location; 1]>::try_from(self.locations(port)?) {
-            Ok([location]) => quern_files::open_sink(location, self.spec.mode, &self.resources),
+            Ok([location]) => quern_files::open_sink(location, self.spec.mode, feeds, &self.resources),
             Err(_) => Err(Error::new(format!("the output `{port}` takes one URL"))),
         }
     }

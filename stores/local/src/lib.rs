@@ -1,12 +1,14 @@
 //! The local file system, with `-` for stdin and stdout.
 
+mod owners;
+
 use std::any::Any;
 use std::fs::{self, DirBuilder, File, Metadata, TryLockError};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use quern_core::fs::{FileSystem, FileWriter, Kind};
+use quern_core::fs::{FileSystem, FileWriter, Kind, Status, join};
 use quern_core::{Error, Result};
 
 const STANDARD_STREAM: &str = "-";
@@ -22,7 +24,7 @@ impl FileSystem for LocalFiles {
         }
         match fs::metadata(or_current(path)) {
             Ok(metadata) => Ok(Some(kind_of(&metadata))),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            Err(error) if is_absent(&error) => Ok(None),
             Err(error) => Err(Error::io("read", path, error)),
         }
     }
@@ -125,6 +127,53 @@ impl FileSystem for LocalFiles {
     fn display(&self, path: &str) -> String {
         if path == STANDARD_STREAM { "stdin" } else { path }.to_owned()
     }
+
+    fn status(&self, path: &str) -> Result<Option<Status>> {
+        let metadata = match fs::symlink_metadata(or_current(path)) {
+            _ if path == STANDARD_STREAM => return Ok(Some(Kind::Stream.into())),
+            Err(error) if is_absent(&error) => return Ok(None),
+            metadata => metadata.map_err(|error| cannot("read", path, error))?,
+        };
+        let is_link = metadata.is_symlink();
+        let kind = if is_link { self.kind(path).ok().flatten() } else { Some(kind_of(&metadata)) };
+        let mut status = Status::from(kind.unwrap_or(Kind::Stream));
+        let metadata = if is_link { fs::metadata(path).unwrap_or(metadata) } else { metadata };
+        (status.is_link, status.modified) = (is_link, metadata.modified().ok());
+        owners::describe(&metadata, &mut status);
+        Ok(Some(status))
+    }
+
+    fn list_statuses(&self, directory: &str) -> Result<Vec<(String, Status)>> {
+        let describe = |(name, kind): (String, Kind)| {
+            // A name that is not UTF-8 is listed all the same, and fails when it is used.
+            let status = self.status(&join(or_current(directory), &name))?;
+            Ok((name, status.unwrap_or(kind.into())))
+        };
+        self.list(directory)?.into_iter().map(describe).collect()
+    }
+
+    fn try_move(&self, from: &str, to: &str) -> Result<bool> {
+        let moved = match fs::symlink_metadata(to) {
+            Ok(_) => Err(io::Error::other(format!("{to} exists"))),
+            Err(_) => fs::rename(from, to),
+        };
+        match moved {
+            Err(error) if error.kind() == ErrorKind::CrossesDevices => Ok(false),
+            moved => moved.map(|()| true).map_err(|error| cannot("move", from, error)),
+        }
+    }
+
+    #[cfg(unix)]
+    fn set_permissions(&self, path: &str, permissions: u32) -> Result {
+        use std::os::unix::fs::PermissionsExt;
+        fs::set_permissions(path, fs::Permissions::from_mode(permissions))
+            .map_err(|error| cannot("change the permissions of", path, error))
+    }
+
+    #[cfg(unix)]
+    fn set_owner(&self, path: &str, owner: Option<&str>, group: Option<&str>) -> Result {
+        owners::set(path, owner, group).map_err(|error| cannot("change the owner of", path, error))
+    }
 }
 
 struct Writer<W>(W, String);
@@ -186,6 +235,10 @@ fn kind_of(metadata: &Metadata) -> Kind {
         kind if kind.is_file() => Kind::File(metadata.len()),
         _ => Kind::Stream,
     }
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 fn or_current(directory: &str) -> &str {

@@ -17,9 +17,10 @@ use crate::runner::default_spec;
 const POSITIONAL: &str = " urls";
 const ABOUT_URLS: &str = "\
 An input is a file, a directory, a pattern such as 'logs/*.gz', or - for stdin. An output is one file
-if its name ends in .txt, .csv, .tsv or .jsonl (and .gz, .bz2 or .zst), - for stdout, and otherwise a
-directory of parts. Options follow a ?, as in 'data.txt?format=csv&header=false&encoding=gbk':
-format, compression, encoding, delimiter, header, columns, skip.";
+if its name ends in .txt, .csv, .tsv, .jsonl or .seq (or .gz, .bz2, .zst, .snappy, .lz4, .deflate),
+- for stdout, and otherwise a directory of parts. Both may be on hdfs://host:port/ or s3://bucket/.
+Options follow a ?, as in 'data.txt?format=csv&header=false&encoding=gbk': format, compression,
+compression_type, encoding, delimiter, header, columns, skip.";
 
 pub struct Parsed {
     pub spec: JobSpec,
