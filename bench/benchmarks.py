@@ -1,21 +1,16 @@
-"""Times quern beside DuckDB and Polars, checks that all write the same bytes, and prints Markdown tables."""
+"""Times quern beside its peers, checks that all give the same result, and prints Markdown tables."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from hdfs import hdfs
 from inputs import Inputs
-from measure import Command, Measured, race, require_same_output
+from measure import BENCH, BINARIES, WORK, Command, Measured, Row, race, require_same_output
 
-BENCH = Path(__file__).resolve().parent
-BINARIES = Path(os.environ.get("CARGO_TARGET_DIR", BENCH.parent / "target")) / "release"
-WORK = Path(os.environ["QUERN_BENCH_DIR"])
 LIMIT = "--memory=256MiB"
-
-Row = list[str]
 
 
 @dataclass(frozen=True)
@@ -104,7 +99,7 @@ def scaling(inputs: Inputs, rounds: int) -> Iterator[Row]:
 
 
 TABLES: dict[str, Callable[[Inputs, int], Iterator[Row]]] = {
-    table.__name__: table for table in [speed, small, memory, scaling]
+    table.__name__: table for table in [speed, small, memory, scaling, hdfs]
 }
 
 

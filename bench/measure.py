@@ -10,6 +10,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+BENCH = Path(__file__).resolve().parent
+BINARIES = Path(os.environ.get("CARGO_TARGET_DIR", BENCH.parent / "target")) / "release"
+WORK = Path(os.environ["QUERN_BENCH_DIR"])
+
+Row = list[str]
+
 
 @dataclass(frozen=True)
 class Command:

@@ -16,8 +16,18 @@ impl Network {
     /// Starts them, unless they run already.
     pub fn start() -> io::Result<Self> {
         static RUNTIME: OnceLock<io::Result<Runtime>> = OnceLock::new();
-        let started = RUNTIME
-            .get_or_init(|| Builder::new_multi_thread().thread_name("quern-network").enable_all().build());
+        let started = RUNTIME.get_or_init(|| {
+            // Drivers allocate each packet anew. Once glibc has freed a block this large, it keeps twice
+            // as much for reuse, and stops faulting the same pages in: `cat` from HDFS gains a third.
+            drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
+            // Jobs keep every core busy, and more threads here only take turns with them.
+            let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+            Builder::new_multi_thread()
+                .worker_threads(threads)
+                .thread_name("quern-network")
+                .enable_all()
+                .build()
+        });
         started.as_ref().map(Self).map_err(|error| io::Error::new(error.kind(), error.to_string()))
     }
 
