@@ -18,8 +18,13 @@ KINDS = {
     "hdfs-by-name": "hdfs_by_name.HdfsByName",
     "hdfs-ha": "hdfs_ha.HdfsHa",
     "hdfs-kerberos": "hdfs_kerberos.HdfsKerberos",
+    "mariadb": "mariadb.Mariadb",
+    "mysql": "mysql.Mysql",
+    "postgres": "postgres.Postgres",
     "s3": "s3.S3",
 }
+# Clients that need no server: the module that installs each, and the setting that tells where it is.
+CLIENTS = {"hadoop": "HADOOP_HOME", "sqlite": "SQL"}
 ROOT = Path(os.environ.get("QUERN_SERVERS_DIR") or CACHE / "servers").resolve()
 
 
@@ -35,10 +40,8 @@ def show(settings: Variables) -> None:
 
 def install(names: list[str]) -> None:
     for name in names or KINDS:
-        if name == "hadoop":
-            from . import hadoop
-
-            show({"HADOOP_HOME": hadoop.install()})
+        if name in CLIENTS:
+            show({CLIENTS[name]: importlib.import_module(f"{__package__}.{name}").install()})
         else:
             kind(name).install()
 
@@ -89,8 +92,8 @@ def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dev/servers", description=__doc__, epilog=f"Names: {', '.join(KINDS)}.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    command = commands.add_parser("install", help="fetch the servers' programs, or `hadoop` for its client alone")
-    command.add_argument("names", metavar="NAME", nargs="*", type=one_of(*KINDS, "hadoop"), help="default: all")
+    command = commands.add_parser("install", help="fetch the servers' programs, or the client `hadoop` or `sqlite`")
+    command.add_argument("names", metavar="NAME", nargs="*", type=one_of(*KINDS, *CLIENTS), help="default: all")
     command.set_defaults(action=install)
 
     command = commands.add_parser("start", help="start whatever is not running, and print the settings")

@@ -78,6 +78,7 @@ def debian_packages(name: str, packages: list[str], programs: list[str]) -> Path
     """Unpacks packages, and what the machine lacks of their needs, in `root`. `bin` runs the named programs.
 
     The versions are those of the machine's release, whose archive drops a version when it is patched.
+    A program's folder may hold wildcards.
     """
 
     def fill(folder: Path) -> None:
@@ -89,7 +90,7 @@ def debian_packages(name: str, packages: list[str], programs: list[str]) -> Path
         shutil.rmtree(folder / "apt")
         libraries = ":".join(str(path) for path in [*root.glob("usr/lib/*-linux-*"), *root.glob("lib/*-linux-*")])
         for program in programs:
-            body = f'LD_LIBRARY_PATH={quote(libraries)} exec {quote(root / program)} "$@"\n'
+            body = f'LD_LIBRARY_PATH={quote(libraries)} exec {quote(max(root.glob(program)))} "$@"\n'
             write_script(folder / "bin" / Path(program).name, body)
 
     return once(name, (packages, programs, Path("/etc/os-release").read_text()), fill)

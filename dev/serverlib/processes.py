@@ -15,15 +15,17 @@ from .shell import Failure, Variables, Word
 LOOPBACK = "127.0.0.1"
 # Below the ports of outgoing connections, one of which could take a killed node's port before it returns.
 PORTS = range(20000, 25000)
+STOP_SECONDS = 10
 
 
 class Process:
-    def __init__(self, pid: int, birth: str | None) -> None:
+    def __init__(self, pid: int, birth: str | None, stop_signal: int = signal.SIGKILL) -> None:
         self.pid = pid
         self.birth = birth
+        self.stop_signal = stop_signal
 
     @staticmethod
-    def spawn(command: Sequence[Word], folder: Path, environment: Variables, log: Path) -> "Process":
+    def spawn(command: Sequence[Word], folder: Path, environment: Variables, log: Path, stop_signal: int) -> "Process":
         with log.open("ab") as output:
             child = subprocess.Popen(
                 command,
@@ -34,25 +36,54 @@ class Process:
                 stderr=output,
                 start_new_session=True,
             )
-        return Process(child.pid, birth_of(child.pid))
+        return Process(child.pid, birth_of(child.pid), stop_signal)
 
     def is_alive(self) -> bool:
         return self.birth is not None and birth_of(self.pid) == self.birth
 
+    def children(self) -> list["Process"]:
+        found = []
+        for entry in Path("/proc").glob("[0-9]*"):
+            pid = int(entry.name)
+            if status_of(pid)[1:2] == [str(self.pid)]:
+                found.append(Process(pid, birth_of(pid)))
+        return found
+
+    def stop(self) -> None:
+        """Gives the process a moment to clean up, if it has a signal for that."""
+        if self.stop_signal != signal.SIGKILL and self.is_alive():
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, self.stop_signal)
+            deadline = time.monotonic() + STOP_SECONDS
+            while self.is_alive() and time.monotonic() < deadline:
+                time.sleep(0.01)
+        self.kill()
+
     def kill(self) -> None:
         """Ends the process and those that it forked, and waits until it has let go of its ports and files."""
         if self.is_alive():
-            with suppress(ProcessLookupError):
-                os.killpg(self.pid, signal.SIGKILL)
+            # PostgreSQL's children each have a process group of their own.
+            children = self.children()
+            for send in (os.killpg, os.kill):
+                with suppress(ProcessLookupError):
+                    send(self.pid, signal.SIGKILL)
+            for child in children:
+                child.kill()
         while self.is_alive():
             time.sleep(0.01)
 
 
+def status_of(pid: int) -> list[str]:
+    """The fields of /proc/PID/stat after the name. Empty if the process is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+
+
 def birth_of(pid: int) -> str | None:
     """Tells a living process from any other that has had, or will have, its pid."""
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except (FileNotFoundError, ProcessLookupError):
+    if not (fields := status_of(pid)):
         return None
     state, threads, start_tick = fields[0], fields[17], fields[19]
     if state in "ZX" and int(threads) <= 1:

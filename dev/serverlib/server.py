@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import socket
 import time
 from abc import ABC, abstractmethod
@@ -43,7 +44,7 @@ class State:
 
     def kill_all(self) -> None:
         for process in reversed(self.nodes().values()):
-            process.kill()
+            process.stop()
         for file in self.read("litter").values():
             with suppress(OSError):
                 Path(file).unlink()
@@ -56,6 +57,8 @@ class State:
 
 
 class Server(ABC):
+    stop_signal = signal.SIGKILL
+
     def __init__(self, state: State) -> None:
         self.state = state
         self.folder = state.folder
@@ -107,7 +110,8 @@ class Server(ABC):
         """Does nothing if the node is running."""
         known = self.state.nodes().get(node)
         if known is None or not known.is_alive():
-            process = Process.spawn(command, self.folder, bare_environment(self.folder) | variables, self.log(node))
+            environment = bare_environment(self.folder) | variables
+            process = Process.spawn(command, self.folder, environment, self.log(node), self.stop_signal)
             self.state.save("nodes", self.state.read("nodes") | {node: vars(process)})
             self.spawned[node] = process
 

@@ -17,7 +17,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 /// Variables that could lead a test to the user's own servers and credentials.
-const FOREIGN_PREFIXES: [&str; 4] = ["AWS_", "HADOOP_", "KRB5", "RCLONE_"];
+const FOREIGN_PREFIXES: [&str; 6] = ["AWS_", "HADOOP_", "KRB5", "MYSQL_", "PG", "RCLONE_"];
 
 /// A running server. All tests share it, and it runs on until `dev/servers stop`.
 #[derive(Debug)]
@@ -46,7 +46,7 @@ impl Server {
         self.settings.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 
-    /// A command that has this server's variables, and none of the user's for AWS, Hadoop, Kerberos or rclone.
+    /// A command that has this server's variables, and none of the user's for any store.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = isolated(program);
         command.envs(self.variables());
@@ -70,6 +70,13 @@ pub fn hadoop() -> Command {
     static SETTINGS: LazyLock<BTreeMap<String, String>> =
         LazyLock::new(|| run_script(&["install", "hadoop"]));
     isolated(Path::new(&SETTINGS["HADOOP_HOME"]).join("bin/hadoop"))
+}
+
+/// SQLite's own shell. It takes the database file as its argument, and otherwise acts as a server's `SQL`.
+pub fn sqlite() -> Command {
+    static SETTINGS: LazyLock<BTreeMap<String, String>> =
+        LazyLock::new(|| run_script(&["install", "sqlite"]));
+    isolated(&SETTINGS["SQL"])
 }
 
 /// Runs a command and returns what it printed. Panics with its standard error unless it succeeds.
