@@ -47,6 +47,9 @@ class Database(Server):
             # Without the caller's variables, which the clients would obey.
             write_script(self.script, f'exec env -i LANG=C.UTF-8 {" ".join(map(quote, self.client()))} "$@"\n')
             self.create()
+        # A killed server that nobody has reaped yet would seem to hold its locks.
+        for lock in [*self.folder.glob("*.lock"), *self.data.glob("*.pid")]:
+            lock.unlink()
         self.launch()
         return self.tls.settings() | {
             "DATABASE_URL": f"{self.scheme}://{USER}:{self.password()}@{self.address(NODE)}/{DATABASE}",
