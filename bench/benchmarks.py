@@ -9,6 +9,7 @@ from pathlib import Path
 from hdfs import hdfs
 from inputs import Inputs
 from measure import BENCH, BINARIES, WORK, Command, Measured, Row, race, require_same_output
+from tables import mysql, postgres
 
 LIMIT = "--memory=256MiB"
 
@@ -99,17 +100,18 @@ def scaling(inputs: Inputs, rounds: int) -> Iterator[Row]:
 
 
 TABLES: dict[str, Callable[[Inputs, int], Iterator[Row]]] = {
-    table.__name__: table for table in [speed, small, memory, scaling, hdfs]
+    table.__name__: table for table in [speed, small, memory, scaling, hdfs, mysql, postgres]
 }
+GROUPS = {"tables": ["mysql", "postgres"]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("--only", action="append", choices=TABLES, help="a table to make; may be repeated")
+    parser.add_argument("--only", action="append", choices=[*TABLES, *GROUPS], help="what to make; may be repeated")
     parser.add_argument("--rounds", type=int, default=3, help="how often each command runs; the best counts")
     arguments = parser.parse_args()
     inputs = Inputs(WORK / "inputs")
-    for name in arguments.only or TABLES:
+    for name in [name for word in arguments.only or TABLES for name in GROUPS.get(word, [word])]:
         print(f"\n## {name}\n")
         for number, row in enumerate(TABLES[name](inputs, arguments.rounds)):
             print("|", " | ".join(row), "|", flush=True)

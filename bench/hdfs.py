@@ -5,15 +5,9 @@ from collections.abc import Iterator
 
 from inputs import Inputs
 from measure import Row
-from served import Timed, serving
+from served import compared, serving
 
 SHELLS = ["$HADOOP_HOME/bin/hadoop fs", "quern fs"]
-
-
-def compared(job: str, peer: str, theirs: Timed, ours: Timed) -> Row:
-    times = [f"{seconds:.3f}" if seconds < 0.1 else f"{seconds:.2f}" for seconds in [theirs.seconds, ours.seconds]]
-    processor = [f"{seconds:.2f}" for seconds in [theirs.client_cpu, ours.client_cpu, ours.server_cpu]]
-    return [job, peer, *times, f"{theirs.seconds / ours.seconds:.2f}x", *processor]
 
 
 def hdfs(inputs: Inputs, rounds: int) -> Iterator[Row]:

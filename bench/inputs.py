@@ -94,6 +94,19 @@ def generated(query: str, delimiter: str = " ", header: bool = False) -> Maker:
     return write
 
 
+def orders(_: Inputs, target: Path) -> None:
+    """Nearly five years of orders in the order of their ids. One in ten has no note."""
+    query = """
+        select range as id,
+               cast(hash(id) % 1_000_000 as int) as customer,
+               list_extract(['new', 'paid', 'shipped', 'returned'], cast(hash(id + 1) % 4 as int) + 1) as status,
+               cast(hash(id + 2) % 10_000_000 / 100 as decimal(12, 2)) as amount,
+               make_timestamp(epoch_us(date '2020-01-01') + (hash(id + 3) % 150_000_000_000_000)::bigint) as placed,
+               if(id % 10 = 0, null, left(repeat(md5(id::text), 2), cast(hash(id + 4) % 56 as int) + 8)) as note
+        from range(5_000_000)"""
+    duckdb.sql(query).write_parquet(str(target))
+
+
 MAKERS: dict[str, Maker] = {
     "gcide.txt": dictionary,
     "prose.txt": prose,
@@ -108,6 +121,7 @@ MAKERS: dict[str, Maker] = {
         "select concat(left(md5(range::text), 10), repeat(left(md5((range + 1)::text), 22), 4), 'x')"
         " from range(10_000_000)"
     ),
+    "orders.parquet": orders,
     "one-customer.csv": fixed("id,name\n1,a\n"),
     "many-orders.csv": generated(
         "select 1 as customer, hash(range) % 100_000_000 as item from range(100_000_000)", ",", header=True
