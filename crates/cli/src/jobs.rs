@@ -23,6 +23,12 @@ pub const ALL: &[BuiltIn] = &[
         prints_count: false,
     },
     BuiltIn {
+        name: "copy",
+        about: "Copy rows between tables and files of any format",
+        plan: copy,
+        prints_count: false,
+    },
+    BuiltIn {
         name: "count",
         about: "Print the number of records in the input",
         plan: count,
@@ -42,6 +48,10 @@ fn sort(job: &Job) -> Result {
         .map(|line, out| out.emit(line, ()))
         .reduce(|line, copies, out| copies.try_for_each(|()| out.emit_ref(line)))
         .write("output")
+}
+
+fn copy(job: &Job) -> Result {
+    job.read_batches("input").write_batches("output")
 }
 
 fn count(job: &Job) -> Result {

@@ -2,6 +2,7 @@
 
 mod fs;
 mod jobs;
+mod show;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -15,11 +16,16 @@ fn main() -> ExitCode {
     let arguments = arguments.chain(wants_help.then(|| "--help".into()));
     if name == "fs" {
         return fs::run(arguments);
+    } else if name == "show" {
+        return show::run(arguments);
     }
     let Some(job) = jobs::ALL.iter().find(|job| name == job.name) else {
-        let subcommands = jobs::ALL.iter().map(|job| (job.name, job.about)).chain([("fs", fs::ABOUT)]);
+        let subcommands = jobs::ALL
+            .iter()
+            .map(|job| (job.name, job.about))
+            .chain([("show", show::ABOUT), ("fs", fs::ABOUT)]);
         let subcommands = subcommands.map(|(name, about)| Command::new(name).about(about));
-        let about = "MapReduce over files, HDFS and S3, exact and in bounded memory";
+        let about = "MapReduce over files, HDFS, S3 and databases, exact and in bounded memory";
         // Whatever the line holds now is a request for help or a mistake, and clap answers both.
         let command =
             Command::new("quern").version(env!("CARGO_PKG_VERSION")).about(about).subcommands(subcommands);

@@ -66,6 +66,26 @@ impl Error {
         self
     }
 
+    /// Names the record that caused the error, for a place that [`Error::at`] adds later.
+    #[cold]
+    #[must_use]
+    pub fn within(mut self, record: impl FnOnce() -> String) -> Self {
+        if self.0.cause == Cause::Record && self.0.place.is_none() {
+            self.0.message = format!("{}: {}", record(), self.0.message);
+        }
+        self
+    }
+
+    /// For an error about an earlier record than the one at hand, which must get no place.
+    #[cold]
+    #[must_use]
+    pub fn detached(mut self) -> Self {
+        if self.0.cause == Cause::Record {
+            self.0.cause = Cause::Job;
+        }
+        self
+    }
+
     /// Names the line of the user's program that the error belongs to.
     #[must_use]
     pub fn in_source(mut self, location: &Location<'_>) -> Self {

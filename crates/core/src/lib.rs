@@ -7,6 +7,7 @@ pub mod key;
 pub mod panic;
 pub mod parallel;
 pub mod scan;
+pub mod spool;
 pub mod store;
 mod url;
 pub mod value;

@@ -22,6 +22,14 @@ impl Url {
         if text.is_empty() {
             return Err(Error::new("a path or URL is empty"));
         }
+        // The only scheme that is followed by a local path.
+        if let Some((scheme, rest)) =
+            text.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("sqlite"))
+        {
+            let (path, options) = split_local(rest.strip_prefix("//").unwrap_or(rest));
+            let (scheme, options) = (Some(scheme.to_ascii_lowercase()), parse_options(options));
+            return Ok(Self { scheme, authority: String::new(), path: path.to_owned(), options });
+        }
         let Some((scheme, rest)) = text.split_once("://").filter(|_| Self::has_scheme(text)) else {
             let (path, options) = split_local(text);
             let options = parse_options(options);
@@ -77,6 +85,7 @@ impl Url {
 impl Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.scheme {
+            Some(scheme) if scheme == "sqlite" => write!(f, "{scheme}:{}", self.path),
             Some(scheme) => write!(f, "{scheme}://{}{}", self.host(), self.path),
             None => f.write_str(&self.path),
         }
@@ -105,6 +114,41 @@ impl Options<'_> {
         parse(&unescape(value))
             .map(Some)
             .map_err(|advice| Error::new(format!("{}: cannot use {name}={value}; {advice}", self.url)))
+    }
+
+    /// Whether the option `name` is given. It is not taken by this.
+    pub fn has(&self, name: &str) -> bool {
+        self.url.options.iter().any(|(given, _)| given.eq_ignore_ascii_case(name))
+    }
+
+    /// The option `name`, as text.
+    pub fn text(&mut self, name: &'static str) -> Result<Option<String>> {
+        self.take(name, |text| {
+            if text.trim().is_empty() { Err("it is empty".to_owned()) } else { Ok(text.to_owned()) }
+        })
+    }
+
+    /// The option `name` as it was typed, for SQL, in which `%` and two digits are no escape.
+    pub fn verbatim(&mut self, name: &'static str) -> Result<Option<String>> {
+        let typed = self.url.options.iter().find(|(given, _)| given.eq_ignore_ascii_case(name));
+        // A program escapes every space and quote, and a person none.
+        let by_hand =
+            typed.filter(|(_, value)| value.contains([' ', '\'', '\n'])).map(|(_, value)| value.clone());
+        Ok(self.text(name)?.map(|unescaped| by_hand.unwrap_or(unescaped)))
+    }
+
+    /// The option `name` as names with commas between. One that holds a comma or an outer space
+    /// is put in double quotes.
+    pub fn names(&mut self, name: &'static str) -> Result<Option<Vec<String>>> {
+        self.take(name, |list| {
+            let mut in_quotes = false;
+            let names = list.split(|letter| {
+                in_quotes ^= letter == '"';
+                letter == ',' && !in_quotes
+            });
+            let unquote = |name: &str| Some(name.strip_prefix('"')?.strip_suffix('"')?.replace("\"\"", "\""));
+            Ok(names.map(str::trim).map(|name| unquote(name).unwrap_or_else(|| name.to_owned())).collect())
+        })
     }
 
     /// The option `name`, which must be one of `choices` in any letter case.

@@ -28,6 +28,8 @@ pub struct Settings {
     pub split_size: Option<u64>,
     /// Where spills go.
     pub temp_dir: PathBuf,
+    /// What the job's stores need of `memory` for their buffers: once, and in each thread.
+    pub store_bytes: (usize, usize),
     /// Spill at every chance, and merge few runs at a time. For tests.
     pub starved: bool,
 }
@@ -41,6 +43,7 @@ impl Default for Settings {
             partitions: None,
             split_size: None,
             temp_dir: std::env::temp_dir(),
+            store_bytes: (0, 0),
             starved: false,
         }
     }
@@ -51,8 +54,12 @@ impl Settings {
     pub fn check(&self) -> Result {
         let problem = if self.threads == 0 {
             "--threads must be at least 1".to_owned()
-        } else if self.memory < MIN_THREAD_MEMORY {
-            format!("--memory must be at least {}MiB", MIN_THREAD_MEMORY / MIB)
+        } else if self.memory < self.store_bytes.0 + self.thread_memory() {
+            let with = if self.store_bytes == (0, 0) { "" } else { " with these inputs and outputs" };
+            format!(
+                "--memory must be at least {}MiB{with}",
+                (self.store_bytes.0 + self.thread_memory()) / MIB
+            )
         } else if self.split_size == Some(0) {
             "--split-size must be at least 1".to_owned()
         } else if let Some(partitions) = self.partitions {
@@ -89,7 +96,11 @@ impl Settings {
     }
 
     pub(crate) fn usable_threads(&self) -> usize {
-        self.threads.min(self.memory / MIN_THREAD_MEMORY).max(1)
+        self.threads.min(self.memory.saturating_sub(self.store_bytes.0) / self.thread_memory()).max(1)
+    }
+
+    fn thread_memory(&self) -> usize {
+        MIN_THREAD_MEMORY + self.store_bytes.1
     }
 
     /// Of what the overheads leave, half collects pairs, a quarter keeps sorted runs off the disk,
@@ -100,7 +111,9 @@ impl Settings {
         if self.starved {
             return Limits { collect_bytes: 0, run_bytes: 0, merge_bytes: 3 * BLOCK_BYTES, marks_per_run };
         }
-        let memory = self.memory.saturating_sub(PROGRAM_OVERHEAD + threads * THREAD_OVERHEAD);
+        let memory = self.memory.saturating_sub(
+            PROGRAM_OVERHEAD + self.store_bytes.0 + threads * (THREAD_OVERHEAD + self.store_bytes.1),
+        );
         Limits {
             collect_bytes: memory / 2 / threads,
             run_bytes: memory / 4,

@@ -25,6 +25,13 @@ pub fn choose(
     resources: &Resources,
 ) -> Result<Arc<dyn Destination>> {
     let (fs, path) = (&location.fs, &location.path);
+    if mode == Mode::Upsert {
+        return Err(Error::io(
+            "write",
+            fs.display(path),
+            "files have no keys to upsert by; use --mode append or overwrite",
+        ));
+    }
     if kind == Some(Kind::Stream) {
         return Ok(Arc::new(Stream::new(location, resources)));
     }

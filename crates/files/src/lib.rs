@@ -10,9 +10,10 @@ pub mod shell;
 mod single;
 mod sink;
 mod source;
-mod spool;
 mod staging;
 mod stream;
+#[cfg(feature = "tables")]
+pub mod tables;
 mod transfer;
 mod upload;
 

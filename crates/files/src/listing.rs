@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use quern_core::fs::{FileSystem, Kind, join};
+use quern_core::fs::{FileSystem, Kind, join, split};
 use quern_core::{Error, Result};
 
 use crate::{directory, staging, upload};
@@ -34,6 +34,20 @@ pub fn files(fs: &dyn FileSystem, pattern: &str) -> Result<Vec<(String, Kind)>> 
         }
     }
     Ok(files.into_iter().collect())
+}
+
+/// The directories above `path` that do not exist, outermost first. It is an error if one is a file.
+pub fn missing_above<'a>(fs: &dyn FileSystem, path: &'a str) -> Result<Vec<&'a str>> {
+    let (mut missing, mut parent) = (Vec::new(), split(path).0);
+    while !["", "/"].contains(&parent) {
+        match fs.kind(parent)? {
+            Some(Kind::Directory) => break,
+            Some(_) => return Err(Error::io("write into", fs.display(parent), "it is a file")),
+            None => missing.insert(0, parent),
+        }
+        parent = split(parent).0;
+    }
+    Ok(missing)
 }
 
 pub fn is_hidden(name: &str) -> bool {
@@ -132,12 +146,19 @@ fn step(
     if let Some(kind) = fs.kind(&literal)? {
         return Ok(vec![(literal, kind)]);
     }
-    let pattern = glob::Pattern::new(&component.replace("[^", "[!"));
+    let pattern = glob::Pattern::new(&in_glob_syntax(component));
     let Some(pattern) = pattern.ok().filter(|_| has_wildcard(component)) else {
         return Ok(Vec::new());
     };
     let matching = children(fs, &directory, sight)?.filter(|(name, _)| pattern.matches(name));
     Ok(matching.map(|(name, kind)| (join(&directory, &name), kind)).collect())
+}
+
+/// Hadoop's `\*` and `[^a]` as the `glob` crate writes them.
+fn in_glob_syntax(component: &str) -> String {
+    WILDCARDS.iter().fold(component.replace("[^", "[!"), |text, sign| {
+        text.replace(&format!("\\{sign}"), &format!("[{sign}]"))
+    })
 }
 
 fn has_wildcard(pattern: &str) -> bool {

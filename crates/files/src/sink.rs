@@ -22,21 +22,16 @@ pub fn open_sink<T: Serialize + ?Sized>(
     Ok(Arc::new(FileSink::new(location, mode, feeds, resources)?))
 }
 
-struct FileSink {
-    format: FileFormat,
-    destination: Arc<dyn Destination>,
+pub struct FileSink {
+    pub format: FileFormat,
+    pub destination: Arc<dyn Destination>,
     /// A file with no records that an append replaces, and what it was when that was decided.
     replaced: Option<(Location, Option<Kind>)>,
 }
 
 impl FileSink {
-    fn new(location: Location, mut mode: Mode, feeds: Feeds, resources: &Resources) -> Result<Self> {
+    pub fn new(location: Location, mut mode: Mode, feeds: Feeds, resources: &Resources) -> Result<Self> {
         let (fs, path) = (&location.fs, &location.path);
-        if mode == Mode::Upsert {
-            return Err(Error::new(format!(
-                "{path}: files have no keys to upsert by; use --mode append or overwrite"
-            )));
-        }
         let (mut format, kind, mut replaced) = (location.options.for_file(path)?, fs.kind(path)?, None);
         if mode == Mode::Append
             && FileOptions::has_known_extension(path)
@@ -93,27 +88,40 @@ impl Commit for FileSink {
 
 impl<T: Serialize + ?Sized> Sink<T> for FileSink {
     fn writer(&self, part: Part) -> Result<Box<dyn PartWriter<T>>> {
-        let (encoder, destination) =
-            (Encoder::in_job(&self.format, part.attempt.job)?, self.destination.clone());
-        Ok(Box::new(Writer { encoder, destination, part, started: None, volume: Volume::default() }))
+        Ok(Box::new(Writer::new(&self.format, self.destination.clone(), part)?))
     }
 }
 
-struct Writer {
+pub struct Writer {
     encoder: Encoder,
     destination: Arc<dyn Destination>,
     part: Part,
     /// Not before there is a record, so that thousands of empty parts cost nothing.
     started: Option<(Box<dyn Chunks>, Preamble)>,
     volume: Volume,
+    /// What the columns of all parts must be, where the records do not name them.
+    pub fixed_fields: Option<Vec<String>>,
 }
 
 impl Writer {
-    fn flush(&mut self) -> Result {
+    pub fn new(format: &FileFormat, destination: Arc<dyn Destination>, part: Part) -> Result<Self> {
+        let encoder = Encoder::in_job(format, part.attempt.job)?;
+        Ok(Self { encoder, destination, part, started: None, volume: Volume::default(), fixed_fields: None })
+    }
+
+    /// Adds the record that `encode` gives to the encoder.
+    #[inline]
+    pub fn add(&mut self, encode: impl FnOnce(&mut Encoder) -> Result<bool>) -> Result {
+        self.volume.records += 1;
+        if encode(&mut self.encoder)? { self.flush() } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self) -> Result {
         let (chunks, _) = match &mut self.started {
             Some(started) => started,
             None => {
-                let preamble = self.encoder.preamble()?;
+                let mut preamble = self.encoder.preamble()?;
+                preamble.fixed_fields = self.fixed_fields.take().unwrap_or(preamble.fixed_fields);
                 self.started.insert((self.destination.start_part(self.part, &preamble)?, preamble))
             }
         };
@@ -123,7 +131,7 @@ impl Writer {
         })
     }
 
-    fn close(mut self) -> Result<Receipt> {
+    pub fn close(mut self) -> Result<Receipt> {
         if self.volume.records > 0 {
             self.flush()?;
         }
@@ -135,8 +143,7 @@ impl Writer {
 
 impl<T: Serialize + ?Sized> Push<T> for Writer {
     fn push(&mut self, record: &T) -> Result {
-        self.volume.records += 1;
-        if self.encoder.push(record)? { self.flush() } else { Ok(()) }
+        self.add(|encoder| encoder.push(record))
     }
 }
 

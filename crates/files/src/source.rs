@@ -17,17 +17,23 @@ const MAX_PIECES_OF_A_FILE: u64 = 10_000_000;
 
 /// The files under some locations, one location after another.
 pub struct FileSource {
-    locations: Vec<Location>,
-    resources: Resources,
+    pub(crate) locations: Vec<Location>,
+    pub(crate) resources: Resources,
 }
 
 /// A file, or a piece of one. A split is a list of these.
-#[derive(Serialize, Deserialize)]
-struct Portion {
-    location: usize,
-    path: String,
-    piece: Option<Piece>,
-    bytes: Option<u64>,
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Portion {
+    pub location: usize,
+    pub path: String,
+    pub piece: Option<Piece>,
+    pub bytes: Option<u64>,
+}
+
+impl Portion {
+    fn cost(&self) -> u64 {
+        self.bytes.unwrap_or(0) + COST_OF_A_FILE
+    }
 }
 
 impl FileSource {
@@ -36,13 +42,13 @@ impl FileSource {
         Self { locations, resources }
     }
 
-    fn input(&self, portion: &Portion, shape: Shape) -> Result<Input> {
+    pub(crate) fn input(&self, portion: &Portion, shape: Shape) -> Result<Input> {
         let location =
             self.locations.get(portion.location).ok_or_else(|| Error::new("a split of another input"))?;
         location.input(&portion.path, shape, self.resources.max_record_bytes)
     }
 
-    fn open(&self, portion: &Portion, shape: Shape) -> Result<Reader> {
+    pub(crate) fn open_portion(&self, portion: &Portion, shape: Shape) -> Result<Reader> {
         let input = self.input(portion, shape)?;
         match &portion.piece {
             Some(piece) => Reader::piece(input, piece),
@@ -50,7 +56,8 @@ impl FileSource {
         }
     }
 
-    fn plan(&self, shape: Shape, split_bytes: &dyn Fn(u64) -> u64) -> Result<Vec<Split>> {
+    /// The files, and the size that a split of them should have.
+    pub(crate) fn list(&self, split_bytes: &dyn Fn(u64) -> u64) -> Result<(Vec<Portion>, u64)> {
         let mut files = Vec::new();
         for (index, location) in self.locations.iter().enumerate() {
             for (path, kind) in listing::files(&*location.fs, &location.path)? {
@@ -58,19 +65,29 @@ impl FileSource {
                 files.push(Portion { location: index, path, piece: None, bytes });
             }
         }
-        let cost = |portion: &Portion| portion.bytes.unwrap_or(0) + COST_OF_A_FILE;
-        let split_bytes = split_bytes(files.iter().map(cost).sum());
+        let split_bytes = split_bytes(files.iter().map(Portion::cost).sum());
+        Ok((files, split_bytes))
+    }
 
+    pub(crate) fn plan(&self, files: Vec<Portion>, shape: Shape, split_bytes: u64) -> Result<Vec<Split>> {
+        let portions =
+            files.into_iter().map(|file| self.cut(file, shape, split_bytes)).collect::<Result<Vec<_>>>()?;
+        self.pack(portions.into_iter().flatten(), split_bytes)
+    }
+
+    pub(crate) fn pack(
+        &self,
+        portions: impl Iterator<Item = Portion>,
+        split_bytes: u64,
+    ) -> Result<Vec<Split>> {
         let (mut splits, mut packed, mut packed_cost) = (Vec::new(), Vec::new(), 0);
-        for file in files {
-            for portion in self.cut(file, shape, split_bytes)? {
-                if packed_cost + cost(&portion) > split_bytes && !packed.is_empty() {
-                    splits.push(self.describe(&std::mem::take(&mut packed))?);
-                    packed_cost = 0;
-                }
-                packed_cost += cost(&portion);
-                packed.push(portion);
+        for portion in portions {
+            if packed_cost + portion.cost() > split_bytes && !packed.is_empty() {
+                splits.push(self.describe(&std::mem::take(&mut packed))?);
+                packed_cost = 0;
             }
+            packed_cost += portion.cost();
+            packed.push(portion);
         }
         splits.extend((!packed.is_empty()).then(|| self.describe(&packed)).transpose()?);
         Ok(splits)
@@ -106,7 +123,7 @@ impl FileSource {
             }
         };
         let surveyed = if head.has_quotes() { 0..count - 1 } else { 0..0 };
-        let survey = |index| self.open(&portion(index, false), shape)?.ends_in_quotes();
+        let survey = |index| self.open_portion(&portion(index, false), shape)?.ends_in_quotes();
         let mut ends_in_quotes =
             parallel::map(self.resources.threads, surveyed.collect(), survey)?.into_iter();
         let starts = std::iter::successors(Some(false), |&in_quotes| {
@@ -130,7 +147,8 @@ impl FileSource {
 
 impl<T: Record + ?Sized> Source<T> for FileSource {
     fn splits(&self, split_bytes: &dyn Fn(u64) -> u64) -> Result<Vec<Split>> {
-        self.plan(Shape::of::<T>(), split_bytes)
+        let (files, split_bytes) = self.list(split_bytes)?;
+        self.plan(files, Shape::of::<T>(), split_bytes)
     }
 
     fn open(&self, split: &Split) -> Result<Box<dyn SplitReader<T> + '_>> {
@@ -162,7 +180,7 @@ impl OpenSplit<'_> {
                 return Ok(Some(block));
             }
             let Some(portion) = waiting.next() else { return Ok(None) };
-            *current = Some(self.source.open(&portion, self.shape)?);
+            *current = Some(self.source.open_portion(&portion, self.shape)?);
         }
     }
 }

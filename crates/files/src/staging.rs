@@ -6,14 +6,14 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 
-use quern_core::fs::{FileSystem, FileWriter, Kind, Lease, join, split};
+use quern_core::fs::{FileSystem, FileWriter, Lease, join, split};
 use quern_core::parallel::lock;
 use quern_core::store::Part;
 use quern_core::{Error, Result, value};
 use quern_formats::Preamble;
 
 use crate::parts::{Chunks, Written};
-use crate::transfer;
+use crate::{listing, transfer};
 
 /// Its name inside an output directory that exists.
 pub const INSIDE: &str = "_quern";
@@ -66,24 +66,15 @@ impl Staging {
         cleared.and_then(|()| check()).or_else(|error| self.abandon_after(|| Ok(())).and(Err(error)))
     }
 
-    fn make_directories(&self, claim: &mut Claim) -> Result {
-        let mut missing = Vec::new();
-        let mut parent = split(&self.root).0;
-        while !["", "/"].contains(&parent) && self.fs.kind(parent)? != Some(Kind::Directory) {
-            missing.push(parent);
-            parent = split(parent).0;
-        }
-        for parent in missing.into_iter().rev() {
-            self.fs.make_directory(parent)?;
-            claim.parents.push(parent.to_owned());
-        }
-        self.fs.make_private_directory(&self.root)
-    }
-
     fn lock(&self) -> Result {
         let mut claim = lock(&self.claim);
+        let missing = listing::missing_above(&*self.fs, &self.root)?;
         if self.fs.uploads().is_none() {
-            self.make_directories(&mut claim)?;
+            for parent in missing {
+                self.fs.make_directory(parent)?;
+                claim.parents.push(parent.to_owned());
+            }
+            self.fs.make_private_directory(&self.root)?;
         }
         claim.lock = self.fs.lock(&self.path(LOCK))?;
         match claim.lock {

@@ -24,14 +24,23 @@ impl Decoder {
     /// in `out` too, is given the place of its record.
     pub fn decode<T: Record + ?Sized>(&mut self, block: &Block, out: &mut dyn Push<T>) -> Result<u64> {
         match &block.content {
-            Content::Text(text) => self.decode_text(text, out),
+            Content::Text(text) => self.decode_text(text, &text.layout, out),
             Content::Sequence(batch) => self.sequence.decode(batch, &self.buffer, out),
+        }
+    }
+
+    /// As [`Decoder::decode`], but gives the lines as they stand, whatever the format.
+    pub fn lines(&mut self, block: &Block, out: &mut dyn Push<str>) -> Result<u64> {
+        match &block.content {
+            Content::Text(text) => self.decode_text(text, &Layout::Lines, out),
+            Content::Sequence(_) => self.decode(block, out),
         }
     }
 
     pub(crate) fn decode_text<T: Record + ?Sized>(
         &mut self,
         block: &TextBlock,
+        layout: &Layout,
         out: &mut dyn Push<T>,
     ) -> Result<u64> {
         let (text, positions) = (block.text(&self.buffer)?, &mut self.positions);
@@ -40,7 +49,7 @@ impl Decoder {
             records += 1;
             out.push(record)
         };
-        let outcome = catch(|| match &*block.layout {
+        let outcome = catch(|| match layout {
             Layout::Lines => lines::for_each(text, positions, &mut start, |line| match T::from_line(line) {
                 Some(record) => push(record),
                 None => {

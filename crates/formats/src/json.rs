@@ -28,8 +28,9 @@ pub fn decode<T: DeserializeOwned>(line: &str) -> Result<Option<T>> {
     serde_json::from_str(line).map(Some).map_err(|error| explain(&error))
 }
 
+/// The error for a line that is not the JSON it should be.
 #[cold]
-fn explain(error: &serde_json::Error) -> Error {
+pub fn explain(error: &serde_json::Error) -> Error {
     let message = error.to_string();
     let message = message.split(" at line ").next().unwrap_or_default();
     let advice = match error.is_data() {

@@ -12,6 +12,7 @@ mod lines;
 mod options;
 mod reader;
 mod record;
+pub mod row;
 mod sequence;
 mod text_encoder;
 mod text_reader;
@@ -19,7 +20,8 @@ mod writer;
 
 pub use decoder::Decoder;
 pub use input::{Input, Piece};
-pub use options::{FileFormat, FileOptions};
+pub use json::explain as explain_json;
+pub use options::{FileFormat, FileOptions, Structure};
 pub use reader::{Block, Reader};
 pub use record::{Record, Shape};
 pub use writer::{Encoder, Preamble};

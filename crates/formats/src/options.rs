@@ -13,6 +13,7 @@ pub(crate) enum Format {
     Tsv,
     JsonLines,
     Sequence,
+    Parquet,
 }
 
 /// The values of `format`, which are extensions too. The first for each is the one written.
@@ -26,10 +27,11 @@ const FORMATS: &[(&str, Format)] = &[
     ("ndjson", Format::JsonLines),
     ("json", Format::JsonLines),
     ("seq", Format::Sequence),
+    ("parquet", Format::Parquet),
 ];
 
 /// Extensions that promise something else than text, which must not be read or written as text.
-const UNSUPPORTED: &[&str] = &["parquet", "xz", "zip", "xlsx", "avro", "orc"];
+const UNSUPPORTED: &[&str] = &["xz", "zip", "xlsx", "avro", "orc"];
 
 /// The options that a file URL gives.
 #[derive(Clone, Default)]
@@ -42,6 +44,7 @@ pub struct FileOptions {
     pub(crate) header: Option<bool>,
     pub(crate) columns: Option<Vec<String>>,
     pub(crate) skip: Option<usize>,
+    pub(crate) keeps_empty_rows: Option<bool>,
 }
 
 /// How one file is stored.
@@ -73,10 +76,10 @@ impl FileOptions {
             encoding: options.take("encoding", parse_encoding)?,
             delimiter: options.take("delimiter", parse_delimiter)?,
             header: options.choice("header", &yes_or_no)?,
-            columns: options
-                .take("columns", |list| Ok(list.split(',').map(|name| name.trim().into()).collect()))?,
+            columns: options.names("columns")?,
             skip: options
                 .take("skip", |lines| lines.parse().map_err(|_| "give a number of lines".to_owned()))?,
+            keeps_empty_rows: options.choice("empty_rows", &[("keep", true), ("skip", false)])?,
         };
         options.finish().map(|()| parsed)
     }
@@ -88,7 +91,7 @@ impl FileOptions {
             extension.filter(|_| self.format.is_none()).filter(|extension| is_unsupported(extension))
         {
             return Err(Error::new(format!(
-                "{path}: .{extension} files are not supported; use seq, or text, csv, tsv or jsonl, \
+                "{path}: .{extension} files are not supported; use parquet, seq, or text, csv, tsv or jsonl, \
                  plain or as .gz, .bz2, .zst, .snappy, .lz4 or .deflate"
             )));
         }
@@ -101,6 +104,7 @@ impl FileOptions {
         }
         let compression = match format {
             Format::Sequence => self.check_for_sequence(path).map(|()| Compression::None)?,
+            Format::Parquet => self.check_for_parquet(path, named_compression).map(|()| Compression::None)?,
             _ if self.packing.is_some() => {
                 return Err(Error::new(format!(
                     "{path}: compression_type applies to SequenceFiles only; add `format=seq`"
@@ -125,6 +129,23 @@ impl FileOptions {
         self.delimiter.is_some() || self.header.is_some() || self.columns.is_some()
     }
 
+    fn check_for_parquet(&self, path: &str, named: Option<Compression>) -> Result {
+        let is_for_text = self.delimiter.is_some() || self.header.is_some() || self.encoding.is_some();
+        let problem = match self.compression {
+            _ if named.is_some() => {
+                "Parquet is compressed inside; end the name in .parquet, and add `?compression=`"
+            }
+            _ if is_for_text || self.skip.is_some() || self.packing.is_some() => {
+                "only the options columns and compression apply to Parquet"
+            }
+            Some(Compression::Bzip2 | Compression::Deflate) => {
+                "Parquet's compressions are snappy, zstd, gzip, lz4 and none"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(format!("{path}: {problem}")))
+    }
+
     pub(crate) fn check_for_sequence(&self, path: &str) -> Result {
         if self.has_table_options() || self.encoding.is_some() || self.skip.is_some() {
             return Err(Error::new(format!(
@@ -143,7 +164,63 @@ impl FileOptions {
     }
 }
 
+/// What the records of a file are to a reader that has no type for them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Structure {
+    /// Lines, unless the file turns out to be a SequenceFile.
+    Lines,
+    /// Rows of fields.
+    Fields,
+    /// A JSON value on each line.
+    Json,
+    /// Keys and values.
+    Pairs,
+    /// Parquet, which this crate leaves to others.
+    Parquet,
+}
+
 impl FileFormat {
+    /// What its records are.
+    pub fn structure(&self) -> Structure {
+        match self.format {
+            Format::Text if self.options.delimiter.is_none() && self.options.columns.is_none() => {
+                Structure::Lines
+            }
+            Format::Text | Format::Csv | Format::Tsv => Structure::Fields,
+            Format::JsonLines => Structure::Json,
+            Format::Sequence => Structure::Pairs,
+            Format::Parquet => Structure::Parquet,
+        }
+    }
+
+    /// The option `columns`.
+    pub fn columns(&self) -> Option<&[String]> {
+        self.options.columns.as_deref()
+    }
+
+    /// The option `compression`, as its usual extension or `none`.
+    pub fn given_compression(&self) -> Option<&'static str> {
+        self.options.compression.map(|compression| compression.extension().unwrap_or("none"))
+    }
+
+    /// Whether it is plain text, whose fields cannot be quoted.
+    pub fn is_text(&self) -> bool {
+        self.format == Format::Text
+    }
+
+    /// Whether a row of bare delimiters may be a row of NULLs as well as an empty one.
+    pub fn has_doubtful_rows(&self) -> bool {
+        matches!(self.format, Format::Csv | Format::Tsv) && self.options.keeps_empty_rows.is_none()
+    }
+
+    /// The format in which to write rows whose columns have these names, unless the URL names them.
+    #[must_use]
+    pub fn with_columns(&self, names: Vec<String>) -> Self {
+        let mut format = self.clone();
+        format.options.columns.get_or_insert(names);
+        format
+    }
+
     /// The extensions that make a part file read back with no options.
     pub fn part_suffix(&self) -> String {
         let format = FORMATS.iter().find(|(_, format)| *format == self.format && *format != Format::Text);

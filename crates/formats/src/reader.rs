@@ -4,8 +4,10 @@ use quern_core::{Error, Result};
 
 use crate::options::Format;
 use crate::sequence::{self, Batch, SequenceReader};
-use crate::text_reader::{TextBlock, TextReader};
-use crate::{Input, Piece, feed};
+use crate::text_reader::{Layout, TextBlock, TextReader};
+use crate::{Input, Piece, Shape, Structure, feed};
+
+pub(crate) const NEEDS_TABLES: &str = "Parquet needs quern's feature `tables`";
 
 /// An open file or piece.
 pub struct Reader(pub(crate) Opened);
@@ -29,7 +31,17 @@ pub(crate) enum Content {
 
 impl Reader {
     /// Opens `input` at its first record.
-    pub fn whole(input: Input) -> Result<Self> {
+    pub fn whole(mut input: Input) -> Result<Self> {
+        if input.shape == Shape::Untyped {
+            input.shape = match input.format.structure() {
+                Structure::Lines => Shape::Scalar,
+                Structure::Json => Shape::Map,
+                _ => Shape::List,
+            };
+        }
+        if input.format.format == Format::Parquet {
+            return Err(Error::io("read", &input.name, NEEDS_TABLES));
+        }
         let (start, stored) =
             feed::peek((input.open)(0)?).map_err(|error| Error::io("read", &input.name, error))?;
         // Hadoop gives its SequenceFiles no extension, and the default format is text.
@@ -51,6 +63,21 @@ impl Reader {
             Opened::Sequence(sequence) => sequence.narrow_to(piece.bytes.clone())?,
         }
         Ok(reader)
+    }
+
+    /// What its records are, now that its start has been seen.
+    pub fn structure(&self) -> Structure {
+        match &self.0 {
+            Opened::Text(text) => text.input().format.structure(),
+            Opened::Sequence(_) => Structure::Pairs,
+        }
+    }
+
+    /// The names of the columns that are read, if it has any.
+    pub fn columns(&self) -> Vec<String> {
+        let Opened::Text(text) = &self.0 else { return Vec::new() };
+        let Layout::Table(table) = &*text.layout else { return Vec::new() };
+        table.binding.selection().into_iter().flatten().map(|&column| table.names[column].clone()).collect()
     }
 
     /// Whether pieces of this file can be read on their own.

@@ -50,6 +50,8 @@ pub enum Shape {
     },
     /// Every column with its name.
     Map,
+    /// Whatever the file holds: lines, rows or objects.
+    Untyped,
 }
 
 impl Shape {

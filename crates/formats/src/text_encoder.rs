@@ -44,6 +44,17 @@ impl TextEncoder {
             Some(rows) => rows.write(record, &mut self.chunk)?,
             None => json::encode(record, &mut self.chunk)?,
         }
+        self.end_line(start)
+    }
+
+    pub fn push_line(&mut self, line: &str) -> Result<bool> {
+        let start = self.chunk.len();
+        self.chunk.extend_from_slice(line.as_bytes());
+        self.end_line(start)
+    }
+
+    #[inline]
+    fn end_line(&mut self, start: usize) -> Result<bool> {
         self.chunk.push(b'\n');
         if self.encoding != UTF_8 {
             encoding::encode_tail(&mut self.chunk, start, self.encoding)?;

@@ -147,7 +147,7 @@ impl TextReader {
     pub fn ends_inside_line(mut self) -> Result<bool> {
         let (mut decoder, mut line_is_open) = (Decoder::default(), self.head_is_open);
         while let Some(block) = self.next_block(&mut decoder.buffer)? {
-            decoder.decode_text(&block, &mut |_: &IgnoredAny| Ok(()))?;
+            decoder.decode_text(&block, &block.layout, &mut |_: &IgnoredAny| Ok(()))?;
             line_is_open = lines::is_open(&decoder.buffer[..block.len]).unwrap_or(line_is_open);
         }
         Ok(line_is_open)
@@ -244,6 +244,9 @@ impl TextBlock {
     pub fn text<'a>(&self, buffer: &'a [u8]) -> Result<&'a str> {
         let bytes = &buffer[..self.len];
         simdutf8::compat::from_utf8(bytes).map_err(|error| {
+            if self.offset == 0 && bytes.starts_with(b"PAR1") {
+                return Error::io("read", &self.origin.input.name, "it is Parquet; add `?format=parquet`");
+            }
             let encoding = self.origin.encoding.name();
             Error::record(format!(
                 "these bytes are not valid {encoding}; give the file's encoding, as in `?encoding=gbk` \

@@ -45,6 +45,7 @@ impl Encoder {
         }
         Ok(Self(match format.format {
             Format::Sequence => Kind::Sequence(SequenceEncoder::new(format, job)?),
+            Format::Parquet => return Err(Error::new(crate::reader::NEEDS_TABLES)),
             _ => Kind::Text(TextEncoder::new(format)?),
         }))
     }
@@ -55,6 +56,14 @@ impl Encoder {
         match &mut self.0 {
             Kind::Text(text) => text.push(record),
             Kind::Sequence(sequence) => sequence.push(record),
+        }
+    }
+
+    /// As [`Encoder::push`], for a record that is already a line of the file's format.
+    pub fn push_line(&mut self, line: &str) -> Result<bool> {
+        match &mut self.0 {
+            Kind::Text(text) => text.push_line(line),
+            Kind::Sequence(sequence) => sequence.push(line),
         }
     }
 

@@ -1,6 +1,10 @@
 //! Lets stores with asynchronous drivers serve quern's threads, which block. Only stores see it.
 
+#[cfg(feature = "login")]
+pub mod login;
 mod ranges;
+#[cfg(feature = "login")]
+pub mod tls;
 
 use std::io;
 use std::sync::OnceLock;

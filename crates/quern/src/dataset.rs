@@ -89,8 +89,7 @@ impl<T: ?Sized + 'static> Dataset<T> {
         T: Serialize,
     {
         self.graph.borrow_mut().declare(port, Role::Output);
-        let (owned_port, feeds) =
-            (port.to_owned(), if self.origins.len() == 1 { Feeds::One } else { Feeds::Several });
+        let (owned_port, feeds) = (port.to_owned(), self.feeds());
         self.write_unbound(port, Box::new(move |binder| binder.sink(&owned_port, feeds)))
     }
 
@@ -116,8 +115,23 @@ impl<T: ?Sized + 'static> Dataset<T> {
         Ok(())
     }
 
+    fn feeds(&self) -> Feeds {
+        if self.origins.len() == 1 { Feeds::One } else { Feeds::Several }
+    }
+
     fn connect(&self, step: &Step<T>) {
         self.outlets.iter().for_each(|outlet| outlet.connect(step.clone()));
+    }
+}
+
+#[cfg(feature = "tables")]
+impl Dataset<crate::table::Batch> {
+    /// Writes the rows of the batches to the output port `port`.
+    #[track_caller]
+    pub fn write_batches(self, port: &str) -> Result {
+        self.graph.borrow_mut().declare(port, Role::Output);
+        let (owned_port, feeds) = (port.to_owned(), self.feeds());
+        self.write_unbound(port, Box::new(move |binder| binder.batch_sink(&owned_port, feeds)))
     }
 }
 

@@ -48,14 +48,14 @@ impl Files {
 
     /// The place that a URL or a local path names. `-` is stdin or stdout.
     pub fn place(&self, text: &str) -> Result<Place> {
-        let url = Url::parse(text)?;
+        // These commands take no options, so a `?` is a wildcard or part of a name.
+        let url = Url::parse(&text.replace('?', "%3F"))?;
         if !Url::has_scheme(text) {
             return Ok(Place::new(Arc::new(LocalFiles), text.to_owned(), false));
         }
         if url.path().is_empty() {
             return Err(Error::new(format!("{url} has no path")));
         }
-        url.options().finish()?;
         Ok(Place::new(self.file_systems.connect(&url)?, url.path().to_owned(), true))
     }
 

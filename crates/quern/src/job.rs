@@ -51,6 +51,15 @@ impl Job {
         self.read_unbound(port, Box::new(move |binder| binder.source(&owned_port)))
     }
 
+    /// The rows of the input port `port`, with whatever columns they have, some thousands at a time.
+    #[cfg(feature = "tables")]
+    #[track_caller]
+    pub fn read_batches(&self, port: &str) -> Dataset<crate::table::Batch> {
+        self.graph.borrow_mut().declare(port, Role::Input);
+        let owned_port = port.to_owned();
+        self.read_unbound(port, Box::new(move |binder| binder.batch_source(&owned_port)))
+    }
+
     /// The records of a source of the job's own making. It is no port; `name` is for messages.
     #[track_caller]
     pub fn read_source<T: ?Sized + 'static>(

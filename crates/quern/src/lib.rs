@@ -31,6 +31,8 @@ mod runner;
 mod side_input;
 mod stores;
 mod summary;
+#[cfg(feature = "tables")]
+pub mod table;
 pub mod testing;
 mod words;
 mod worker;

@@ -84,7 +84,8 @@ impl<'a> Runner<'a> {
     }
 
     /// Runs the job and commits its outputs. After an error they are as they were.
-    pub fn run(self) -> Result<Summary> {
+    pub fn run(mut self) -> Result<Summary> {
+        crate::stores::reserve_memory(&mut self.spec);
         run_here(&self.plan, &self.spec)
     }
 }

@@ -8,11 +8,13 @@ mod writer;
 
 use std::any::Any;
 use std::io::{self, BufReader, Read};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::{StreamExt, TryStreamExt};
 use hdfs_native::HdfsError;
+use hdfs_native::acl::FsAction;
 use hdfs_native::client::FileStatus;
 use quern_core::fs::{FileSystem, FileWriter, Kind, Lease, Status, Usage, kinds, split};
 use quern_core::{Error, Result, Url};
@@ -48,6 +50,33 @@ impl Hdfs {
         answer.map_err(|error| Error::io(action, self.display(path), cause::of(&error)))
     }
 
+    /// Gives `heir` the permissions and owners of the file at `path`, which it is about to replace.
+    fn pass_on_rights(&self, old: &Status, path: &str, heir: &str) -> Result {
+        const STICKY: u32 = 0o1000;
+        self.set_permissions(heir, old.permissions.unwrap_or_default())?;
+        if self.set_owner(heir, old.owner.as_deref(), old.group.as_deref()).is_ok() {
+            return Ok(());
+        }
+        // Only a superuser can give a file away. The NameNode lets anyone else rename over it.
+        let me = self.status(heir)?.and_then(|heir| heir.owner);
+        let directory =
+            self.status(split(&self.0.absolute(path)).0)?.filter(|directory| directory.owner != me);
+        if old.owner != me && directory.and_then(|directory| directory.permissions).unwrap_or(0) & STICKY != 0
+        {
+            return Err(Error::io(
+                "replace",
+                self.display(path),
+                "it is another user's, in a sticky directory",
+            ));
+        }
+        self.ask("replace", path, async |cluster, path| {
+            cluster.client.check_access(path, FsAction::Write).await
+        })?;
+        // Its group's rights must not go to another group.
+        (self.set_owner(heir, None, old.group.as_deref()))
+            .or_else(|_| self.set_permissions(heir, old.permissions.unwrap_or_default() & !0o070))
+    }
+
     fn make_directory_with(&self, path: &str, permissions: u32) -> Result {
         self.ask("create", path, async |cluster, path| {
             cluster.repeat(async || cluster.client.mkdirs(path, permissions, false).await).await
@@ -65,6 +94,14 @@ impl FileSystem for Hdfs {
     }
 
     fn open(&self, path: &str, offset: u64) -> Result<Box<dyn Read + Send>> {
+        self.open_range(path, offset..u64::MAX)
+    }
+
+    fn open_range(
+        &self,
+        path: &str,
+        Range { start: offset, end }: Range<u64>,
+    ) -> Result<Box<dyn Read + Send>> {
         let file = self.ask("read", path, async |cluster, path| {
             // The NameNode does not know how long an open file's last block is.
             let is_closed = cluster.repeat(async || cluster.name_nodes.is_closed(path).await).await?;
@@ -75,10 +112,14 @@ impl FileSystem for Hdfs {
                          or if that has died, run `hdfs debug recoverLease -path` on it";
             return Err(Error::io("read", self.display(path), cause));
         };
-        Ok(Box::new(RangeReader::new(self.0.network, offset..file.file_length() as u64, move |range| {
-            let stream = file.read_range_stream(range.start as usize, (range.end - range.start) as usize);
-            stream.map_err(cause::as_io).boxed()
-        })))
+        Ok(Box::new(RangeReader::new(
+            self.0.network,
+            offset..end.min(file.file_length() as u64),
+            move |range| {
+                let stream = file.read_range_stream(range.start as usize, (range.end - range.start) as usize);
+                stream.map_err(cause::as_io).boxed()
+            },
+        )))
     }
 
     fn create(&self, path: &str) -> Result<Box<dyn FileWriter>> {
@@ -109,8 +150,8 @@ impl FileSystem for Hdfs {
     }
 
     fn rename(&self, from: &str, to: &str) -> Result {
-        if let Some(permissions) = self.status(to)?.and_then(|old| old.permissions) {
-            self.set_permissions(from, permissions)?;
+        if let Some(old) = self.status(to)? {
+            self.pass_on_rights(&old, to, from)?;
         }
         self.ask("write", to, async |cluster, to| cluster.rename(&cluster.absolute(from), to, true).await)
     }
@@ -175,12 +216,18 @@ async fn trash_by_rename(cluster: &Cluster, path: &str) -> hdfs_native::Result<O
     if format!("{path}/").starts_with(&trash) {
         return Ok(None);
     }
-    let mut target = format!("{trash}Current{path}");
-    if cluster.status(&target).await?.is_some() {
-        target += &SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis().to_string();
+    let move_to = async |target: String| {
+        cluster.repeat(async || cluster.client.mkdirs(split(&target).0, 0o700, true).await).await?;
+        cluster.rename(path, &target, false).await.map(|()| Some(target))
+    };
+    // Something that was removed earlier may have its name, or that of a directory above it.
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+    for target in [format!("{trash}Current{path}"), format!("{trash}Current{path}{now}")] {
+        if let Ok(moved) = move_to(target).await {
+            return Ok(moved);
+        }
     }
-    cluster.repeat(async || cluster.client.mkdirs(split(&target).0, 0o700, true).await).await?;
-    cluster.rename(path, &target, false).await.map(|()| Some(target))
+    move_to(format!("{trash}Current/{now}{path}")).await
 }
 
 fn describe(entry: FileStatus) -> Status {

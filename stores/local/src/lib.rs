@@ -86,8 +86,10 @@ impl FileSystem for LocalFiles {
     }
 
     fn rename(&self, from: &str, to: &str) -> Result {
-        let keep_permissions =
-            fs::metadata(to).map_or(Ok(()), |old| fs::set_permissions(from, old.permissions()));
+        let keep_permissions = fs::metadata(to).map_or(Ok(()), |old| {
+            owners::try_to_keep(&old, from);
+            fs::set_permissions(from, old.permissions())
+        });
         keep_permissions.and_then(|()| fs::rename(from, to)).map_err(|error| cannot("write", to, error))
     }
 

@@ -34,3 +34,13 @@ pub fn set(path: &str, owner: Option<&str>, group: Option<&str>) -> std::io::Res
     let gid = group.map(|name| id("group", name, uzers::get_group_by_name(name).map(|group| group.gid())));
     std::os::unix::fs::chown(path, uid.transpose()?, gid.transpose()?)
 }
+
+/// Gives `path` the owner and group of `old`, as far as this user may.
+#[cfg(unix)]
+pub fn try_to_keep(old: &Metadata, path: &str) {
+    use std::os::unix::fs::{MetadataExt, chown};
+    let _ = chown(path, Some(old.uid()), Some(old.gid())).or_else(|_| chown(path, None, Some(old.gid())));
+}
+
+#[cfg(not(unix))]
+pub fn try_to_keep(_: &Metadata, _: &str) {}

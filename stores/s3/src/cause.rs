@@ -8,6 +8,8 @@ use object_store::Error;
 pub const NO_KEYS: &str = "there are no keys; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
                            or AWS_SKIP_SIGNATURE=true for a public bucket";
 
+pub const TAKEN: &str = "another program has written it meanwhile";
+
 pub fn of(error: &Error) -> String {
     let text = error.to_string();
     let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
@@ -23,6 +25,7 @@ pub fn of(error: &Error) -> String {
         (Some("NoSuchKey"), _) | (None, Error::NotFound { .. }) => {
             "there is no such file or directory".to_owned()
         }
+        (_, Error::AlreadyExists { .. }) => TAKEN.to_owned(),
         (_, Error::Precondition { .. }) => "it was replaced while it was being read".to_owned(),
         (Some("AccessDenied"), _) | (None, Error::PermissionDenied { .. }) => {
             "access is denied; check the keys and the bucket's policy".to_owned()
@@ -40,6 +43,10 @@ pub fn of(error: &Error) -> String {
 /// Whether the keys are good, but not for this request.
 pub fn is_denied(error: &Error) -> bool {
     error.to_string().contains("<Code>AccessDenied<")
+}
+
+pub fn is_unimplemented(error: &Error) -> bool {
+    matches!(error, Error::NotImplemented { .. }) || error.to_string().contains("<Code>NotImplemented<")
 }
 
 pub fn as_io(error: Error) -> io::Error {

@@ -23,7 +23,13 @@ pub fn lacks_keys(builder: &AmazonS3Builder) -> bool {
 }
 
 pub fn from_environment(bucket: &str) -> Result<AmazonS3Builder, String> {
-    let mut builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
+    // Not `from_env`, which keeps empty values, and the CR that a file saved on Windows gives each.
+    let names = env::vars_os()
+        .filter_map(|(name, _)| name.into_string().ok())
+        .filter(|name| name.starts_with("AWS_"));
+    let given = names.filter_map(|name| Some((name.to_ascii_lowercase().parse().ok()?, variable(&name)?)));
+    let builder = given.fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value));
+    let mut builder = builder.with_bucket_name(bucket);
     let profile = profile()?;
     let setting =
         |name: &str| profile.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value);
@@ -96,5 +102,5 @@ fn profile() -> Result<Vec<(String, String)>, String> {
 }
 
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -8,6 +8,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{Cursor, Read};
+use std::ops::Range;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -41,7 +42,7 @@ pub struct S3 {
 impl S3 {
     /// Connects to the bucket of `url`, as the `AWS_*` variables say.
     pub fn connect(url: &Url) -> Result<Self> {
-        let root = format!("{}://{}", url.scheme(), url.host());
+        let root = format!("s3://{}", url.host());
         let unusable = |cause: String| Error::io("connect to", &root, cause);
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-._".contains(letter);
         if url.host().is_empty() || !url.host().chars().all(is_plain) || url.user().is_some() {
@@ -56,8 +57,9 @@ impl S3 {
     }
 
     fn key(&self, path: &str) -> Result<Path> {
-        Path::parse(normalize(path))
-            .map_err(|_| self.cannot("use", path, "its name holds a control character"))
+        Path::parse(normalize(path)).map_err(|_| {
+            self.cannot("use", &path.escape_debug().to_string(), "its name holds a control character")
+        })
     }
 
     /// Runs `request` on the key of `path`, and words its failure.
@@ -135,9 +137,20 @@ impl FileSystem for S3 {
     }
 
     fn open(&self, path: &str, offset: u64) -> Result<Box<dyn Read + Send>> {
+        self.open_range(path, offset..u64::MAX)
+    }
+
+    fn open_range(
+        &self,
+        path: &str,
+        Range { start: offset, end }: Range<u64>,
+    ) -> Result<Box<dyn Read + Send>> {
         let (object, start) = self.ask("read", path, async |store, key| {
             match store
-                .get_opts(key, GetOptions::new().with_range(Some(offset..offset + FIRST_RANGE_BYTES)))
+                .get_opts(
+                    key,
+                    GetOptions::new().with_range(Some(offset..end.min(offset + FIRST_RANGE_BYTES))),
+                )
                 .await
             {
                 Ok(answer) => Ok((answer.meta.clone(), answer.bytes().await?)),
@@ -148,7 +161,7 @@ impl FileSystem for S3 {
                 },
             }
         })?;
-        let (store, rest) = (self.store.clone(), offset + start.len() as u64..object.size);
+        let (store, rest) = (self.store.clone(), offset + start.len() as u64..end.min(object.size));
         let rest = RangeReader::new(self.network, rest, move |range| {
             let options = GetOptions::new().with_range(Some(range)).with_if_match(object.e_tag.clone());
             let (store, key) = (store.clone(), object.location.clone());

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
-use object_store::{Attribute, Attributes, GetOptions, ObjectStore, ObjectStoreExt};
-use quern_core::fs::{FileWriter, Upload, Uploads};
+use object_store::{Attribute, Attributes, GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutPayload};
+use quern_core::fs::{FileSystem, FileWriter, Upload, Uploads};
 use quern_core::{Error, Result, value};
 use quern_net::Pending;
 use serde::{Deserialize, Serialize};
@@ -100,6 +100,25 @@ impl Writer {
         }
     }
 
+    fn show(&mut self, may_replace: bool) -> Result {
+        let ticket = self.ticket.is_some().then(|| self.send_rest()).transpose()?;
+        // Only a single request can be made conditional, and some servers ignore the condition.
+        if !may_replace && self.s3.kind(&self.path)?.is_some() {
+            return Err(self.cannot_write(cause::TAKEN));
+        }
+        if let Some(ticket) = ticket {
+            return self.s3.complete(&self.path, &ticket).map(|()| self.ticket = None);
+        }
+        let whole = PutPayload::from(std::mem::take(&mut self.part));
+        let mode = if may_replace { PutMode::Overwrite } else { PutMode::Create };
+        self.s3.ask("write", &self.path, async |store, key| {
+            match store.put_opts(key, whole.clone(), mode.into()).await {
+                Err(error) if cause::is_unimplemented(&error) => store.put(key, whole).await.map(drop),
+                put => put.map(drop),
+            }
+        })
+    }
+
     fn cannot_write(&self, cause: impl std::fmt::Display) -> Error {
         self.s3.cannot("write", &self.path, cause)
     }
@@ -123,15 +142,11 @@ impl Write for Writer {
 
 impl FileWriter for Writer {
     fn close(mut self: Box<Self>) -> Result {
-        if self.ticket.is_none() {
-            let whole = std::mem::take(&mut self.part);
-            return self
-                .s3
-                .ask("write", &self.path, async |store, key| store.put(key, whole.into()).await)
-                .map(drop);
-        }
-        let ticket = self.send_rest()?;
-        self.s3.complete(&self.path, &ticket).map(|()| self.ticket = None)
+        self.show(true)
+    }
+
+    fn close_as_new(mut self: Box<Self>) -> Result {
+        self.show(false)
     }
 }
 

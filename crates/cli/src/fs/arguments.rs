@@ -16,7 +16,8 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<(String, ArgMatches), clap:
     let command = command();
     if let Some(first) = arguments.first_mut()
         && let Some(name) = first.to_str().and_then(|first| first.strip_prefix('-'))
-        && (name == "help" || command.find_subcommand(name).is_some())
+        && name.len() > 1
+        && !name.starts_with('-')
     {
         *first = name.to_owned().into();
     }
@@ -96,6 +97,14 @@ fn command() -> Command {
                 switch("itself", "One total for each path, not for each name in it").short('s'),
                 readable(),
                 paths().required(false).default_value("."),
+            ]),
+            command("test", "Exit with 0 if a path exists, and is as a flag says").args([
+                switch("exists", "It exists").short('e'),
+                switch("directory", "It is a directory").short('d'),
+                switch("file", "It is a file").short('f'),
+                switch("filled", "It is a file that is not empty").short('s'),
+                switch("empty", "It has no bytes").short('z'),
+                paths(),
             ]),
             change(
                 "chmod",

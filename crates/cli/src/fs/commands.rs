@@ -46,6 +46,7 @@ impl<'a> Shell<'a> {
                 });
             }
             "rm" => self.for_each_match(Self::rm),
+            "test" => self.for_each_path(Self::test),
             "chmod" | "chown" | "chgrp" => self.for_each_match(Self::change),
             _ => self.transfer().unwrap_or_else(|error| self.report(&error)),
         }
@@ -152,6 +153,23 @@ impl<'a> Shell<'a> {
         }
     }
 
+    fn test(&mut self, pattern: Place) -> Result {
+        let places = pattern.matches()?;
+        self.has_failed |= places.is_empty();
+        for place in places {
+            let status = place.entry()?.status;
+            let (is_directory, is_empty) = (status.kind == Kind::Directory, table::len(&status) == 0);
+            let facts = [
+                ("directory", is_directory),
+                ("file", !is_directory),
+                ("empty", is_empty),
+                ("filled", !is_empty),
+            ];
+            self.has_failed |= facts.into_iter().any(|(flag, holds)| self.has(flag) && !holds);
+        }
+        Ok(())
+    }
+
     fn change(&mut self, place: Place) -> Result {
         let recursive = self.has("recursive");
         if let Ok(Some(change)) = self.arguments.try_get_one::<PermissionChange>("MODE") {
@@ -177,6 +195,11 @@ impl<'a> Shell<'a> {
         let target =
             self.text("target").or_else(|| (paths.len() > 1).then(|| paths.pop()).flatten()).unwrap_or(".");
         let target = locate_target(&self.files, target)?;
+        let target = match &target.matches()?[..] {
+            [] => target,
+            [only] => only.clone(),
+            _ => return Err(Error::new(format!("the target {target} matches several paths; name one"))),
+        };
         let patterns =
             paths.into_iter().map(|path| locate_source(&self.files, path)).collect::<Result<Vec<_>>>()?;
         let interruption = Interruption::watch().map_err(|error| Error::io("watch for", "Ctrl-C", error))?;

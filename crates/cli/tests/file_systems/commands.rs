@@ -83,6 +83,26 @@ pub fn moves_and_removals_touch_only_what_is_named(site: &Site) {
     assert_eq!(site.tree(), tree([("out2/p", "p"), ("out2/p1", "1"), ("out2/p2", "2")]));
 }
 
+pub fn what_changes_during_a_copy_is_not_lost(site: &Site) {
+    let slow = start(site, "quern fs put - $ROOT/file");
+    site.write([("file", "quick")]);
+    assert!(!slow.wait_with_output().unwrap().status.success());
+    site.assert_fails("echo a | quern sort - $ROOT/file/out", &["it is a file"]);
+    site.stdout(
+        "quern fs -test -f $ROOT/fil*; ! quern fs -test -d $ROOT/file && ! quern fs -test -e $ROOT/none",
+    );
+    assert_eq!(site.tree(), tree([("file", "quick")]));
+    if site.server.is_some() {
+        let growing =
+            "echo a > log; (until [ -e stop ]; do echo b; done >> log) & trap 'touch stop; wait' EXIT";
+        site.assert_fails(
+            &format!("{growing}; quern fs mv file://$PWD/log $ROOT"),
+            &["it changed while it was copied"],
+        );
+        assert_eq!(site.stdout("head -2 log"), "a\nb\n");
+    }
+}
+
 pub fn an_interrupted_put_leaves_nothing(site: &Site) {
     site.write([("file", "old")]);
     let mut put = start(site, "quern fs put -f - $ROOT/file");

@@ -125,3 +125,21 @@ fn d4_kerberos_lets_in_a_ticket_and_nothing_else() {
         &["Permission denied", "user=alice"],
     );
 }
+
+#[test]
+#[ignore = "needs a server: run dev/test"]
+fn a_replaced_file_keeps_its_owner_and_is_not_taken_from_it() {
+    let site = Site::on("hdfs").made();
+    site.stdout(
+        "quern fs chmod 1777 $ROOT; echo a | quern fs put - $ROOT/f.txt
+         quern fs chown bo:staff $ROOT/f.txt; quern fs chmod 646 $ROOT/f.txt
+         echo b | quern sort --mode append - $ROOT/f.txt",
+    );
+    site.assert_fails("echo c | HADOOP_USER_NAME=cy quern fs put -f - $ROOT/f.txt", &["sticky"]);
+    site.stdout("quern fs chmod 777 $ROOT; quern fs chmod 644 $ROOT/f.txt");
+    site.assert_fails(
+        "echo c | HADOOP_USER_NAME=cy quern sort --mode append - $ROOT/f.txt",
+        &["Permission denied"],
+    );
+    assert_eq!(site.stdout("hadoop fs -stat '%u %g %b' \"$ROOT/*\""), "bo staff 4\n");
+}

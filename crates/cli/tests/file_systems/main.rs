@@ -49,5 +49,7 @@ on_every_file_system! {
     commands::trees_are_copied_in_and_out,
     commands::nothing_is_replaced_without_f,
     commands::moves_and_removals_touch_only_what_is_named,
+    commands::what_changes_during_a_copy_is_not_lost,
+    outputs::memory_covers_the_buffers,
     commands::an_interrupted_put_leaves_nothing,
 }

@@ -176,3 +176,12 @@ pub fn an_interrupted_or_killed_job_shows_nothing(site: &Site) {
     site.stdout("echo a | quern wordcount - $ROOT/out");
     assert_eq!(site.tree(), tree([("out/_SUCCESS", ""), ("out/part-r-00000", "a\t1\n")]));
 }
+
+pub fn memory_covers_the_buffers(site: &Site) {
+    let script = "seq -f %099g 2000000 | quern fs put - $ROOT/in
+                  quern sort -q --threads 8 --memory 128MiB $ROOT/in $ROOT/out & job=$!
+                  while peak=$(grep VmHWM /proc/$job/status 2> /dev/null); do last=$peak; sleep 0.01; done
+                  wait $job; quern fs rm -r $ROOT >&2; echo $last | cut -d ' ' -f 2";
+    let mebibytes = site.stdout(script).trim().parse::<u32>().unwrap() >> 10;
+    assert!((32..=128).contains(&mebibytes), "{mebibytes} MiB");
+}

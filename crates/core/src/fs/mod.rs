@@ -5,6 +5,7 @@ mod uploads;
 
 use std::any::Any;
 use std::io::{Read, Write};
+use std::ops::Range;
 use std::time::SystemTime;
 
 pub use lease::Lease;
@@ -73,6 +74,11 @@ pub struct Usage {
 pub trait FileWriter: Write + Send {
     /// Completes the file. Without this call its content is undefined.
     fn close(self: Box<Self>) -> Result;
+
+    /// The same, but where a file appears only now, it fails if another has taken its path meanwhile.
+    fn close_as_new(self: Box<Self>) -> Result {
+        self.close()
+    }
 }
 
 /// A tree of files. Paths are separated by `/`, and every error names its path.
@@ -85,6 +91,11 @@ pub trait FileSystem: Send + Sync {
 
     /// Reads a file from `offset` on.
     fn open(&self, path: &str, offset: u64) -> Result<Box<dyn Read + Send>>;
+
+    /// Reads a part of a file. Where reading ahead costs, it stops at the part's end.
+    fn open_range(&self, path: &str, bytes: Range<u64>) -> Result<Box<dyn Read + Send>> {
+        Ok(Box::new(self.open(path, bytes.start)?.take(bytes.end - bytes.start)))
+    }
 
     /// Starts a new file in a directory that exists, or opens a stream for writing.
     fn create(&self, path: &str) -> Result<Box<dyn FileWriter>>;

@@ -60,6 +60,15 @@ fn explain<V>(error: &postcard::Error) -> Error {
     })
 }
 
+/// Decodes what [`encode`] wrote at the start of `bytes`, and moves past it.
+#[inline]
+pub fn take<'a, V: serde::Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<V> {
+    let (value, rest) =
+        postcard::take_from_bytes(bytes).map_err(|error| Error::io("read", "a temporary file", error))?;
+    *bytes = rest;
+    Ok(value)
+}
+
 #[cold]
 fn unsupported<V>(reason: &str) -> Error {
     Error::new(format!(

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use quern_core::fs::Kind;
 use quern_core::{Error, Result, parallel};
 
-use super::Place;
 use super::draft::Draft;
 use super::tree::{self, Step};
+use super::{Entry, Place};
 use crate::{REQUESTS_AT_ONCE, listing, transfer};
 
 /// Copies, moves and merges files, within and between file systems. Each file appears whole or not
@@ -111,8 +112,14 @@ impl Copier {
         let copy_file = |Step { source, target, replaces, .. }: &Step| {
             self.check_stop()?;
             let from = &source.place;
-            if is_same_file_system(from, target) && from.fs.try_copy(&from.path, &target.path)? {
-                return Ok(());
+            if is_same_file_system(from, target) && from.fs.uploads().is_some() {
+                // A server's copy takes no condition, so look again just before it.
+                if replaces.is_none() && target.exists()? {
+                    return Err(target.cannot("write", "another program has written it meanwhile"));
+                }
+                if from.fs.try_copy(&from.path, &target.path)? {
+                    return Ok(());
+                }
             }
             let is_only_copy = is_move.then_some(source.status.permissions);
             Draft { target, replaces: *replaces, is_only_copy }.write(|write| self.read(from, write))
@@ -135,12 +142,22 @@ fn is_same_file_system(a: &Place, b: &Place) -> bool {
     a.fs.display("/") == b.fs.display("/")
 }
 
-/// Removes what was copied and no more, so that a file which has come meanwhile stays.
+/// Removes what was copied and no more, so that a file which has come or changed meanwhile stays.
 fn remove_sources(steps: &[Step]) -> Result {
     let sources = steps.iter().rev().filter(|step| !step.is_behind_link).map(|step| &step.source);
     let (directories, files): (Vec<_>, _) =
         sources.partition(|it| it.status.kind == Kind::Directory && !it.status.is_link);
-    parallel::map(REQUESTS_AT_ONCE, files, |file| file.place.fs.remove(file.place.bare_path()))?;
+    let remove = |Entry { place, status: copied }: &Entry| {
+        // An object's own time is in whole seconds, and a listing's is finer.
+        let slack = Duration::from_secs(place.fs.uploads().is_some().into());
+        let now = place.entry()?.status;
+        if now.kind != copied.kind || now.modified > copied.modified.map(|time| time + slack) {
+            return Err(place
+                .cannot("move", "it changed while it was copied, so it stays, and the copy is out of date"));
+        }
+        place.fs.remove(place.bare_path())
+    };
+    parallel::map(REQUESTS_AT_ONCE, files, remove)?;
     directories
         .iter()
         .try_for_each(|directory| directory.place.fs.remove_empty_directory(&directory.place.path))

@@ -24,7 +24,7 @@ impl Draft<'_> {
             let mut file = fs.create(at)?;
             permissions.map_or(Ok(()), |permissions| fs.set_permissions(at, permissions | 0o200))?;
             fill(&mut transfer::writing_to(&mut file, &fs.display(path)))?;
-            file.close()
+            if self.replaces.is_some() { file.close() } else { file.close_as_new() }
         };
         if fs.uploads().is_some() || self.replaces == Some(Kind::Stream) {
             return write_whole(path, None);

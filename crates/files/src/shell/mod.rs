@@ -119,13 +119,13 @@ impl Place {
     /// wildcards pass over names that start with `_` or `.`.
     pub fn cat(&self, out: &mut dyn Write) -> Result {
         let files = listing::existing(&*self.fs, &self.path, Sight::Data)?;
-        if let Some((path, _)) = files.iter().find(|(_, kind)| *kind == Kind::Directory) {
-            return Err(self
-                .at(path.clone())
-                .cannot("read", "it is a directory; add /* for the files in it"));
-        }
+        let (directories, files): (Vec<_>, _) =
+            files.into_iter().partition(|(_, kind)| *kind == Kind::Directory);
         let mut write = transfer::writing_to(out, "the output");
-        files.iter().try_for_each(|(path, _)| transfer::read(&*self.fs, path, 0, &mut write))
+        files.iter().try_for_each(|(path, _)| transfer::read(&*self.fs, path, 0, &mut write))?;
+        directories.into_iter().try_for_each(|(path, _)| {
+            Err(self.at(path).cannot("read", "it is a directory; add /* for the files in it"))
+        })
     }
 
     /// Makes a new directory in one that exists.
@@ -138,34 +138,23 @@ impl Place {
 
     /// Makes a directory and those above it, unless they exist.
     pub fn make_directories(&self) -> Result {
-        let (mut missing, mut path) = (Vec::new(), self.bare_path());
-        while !["", "/"].contains(&path) {
-            match self.fs.kind(path)? {
-                Some(Kind::Directory) => break,
-                Some(_) => {
-                    return Err(self.cannot("create", format_args!("{} is a file", self.at(path.to_owned()))));
-                }
-                None => missing.push(path),
-            }
-            path = split(path).0;
-        }
+        let inside = join(self.bare_path(), "name");
+        let missing = listing::missing_above(&*self.fs, &inside)?;
         // An object store has every directory above a key.
-        missing.truncate(if self.fs.uploads().is_some() { 1 } else { usize::MAX });
-        missing.into_iter().rev().try_for_each(|path| self.fs.make_directory(path))
+        let implied = if self.fs.uploads().is_some() { missing.len().saturating_sub(1) } else { 0 };
+        missing[implied..].iter().try_for_each(|path| self.fs.make_directory(path))
     }
 
     fn check_parent(&self) -> Result {
-        let parent = split(&self.path).0;
-        match self.fs.kind(parent)? {
-            Some(Kind::Directory) => Ok(()),
-            None if self.fs.uploads().is_some() => Ok(()),
-            _ => {
+        match listing::missing_above(&*self.fs, &self.path)?.pop().filter(|_| self.fs.uploads().is_none()) {
+            Some(parent) => {
                 let parent = self.fs.display(parent);
                 Err(self.cannot(
                     "create",
                     format_args!("there is no directory {parent}; make it with `mkdir -p`"),
                 ))
             }
+            None => Ok(()),
         }
     }
 

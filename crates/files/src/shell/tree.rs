@@ -22,7 +22,7 @@ pub fn tops(sources: &[Place], target: &Place) -> Result<Vec<Step>> {
     let kind = target.fs.kind(&target.path)?;
     let must_be_directory = sources.len() != 1 || target.path.ends_with('/');
     let is_directory = match kind {
-        None if must_be_directory && target.fs.uploads().is_some() => true,
+        None if must_be_directory && target.fs.uploads().is_some() => target.check_parent().map(|()| true)?,
         _ if must_be_directory && kind != Some(Kind::Directory) => {
             return Err(target.cannot("write into", "there is no such directory; make it with `mkdir -p`"));
         }
@@ -64,7 +64,9 @@ pub fn with_all_below(tops: Vec<Step>) -> Result<Vec<Step>> {
                 let there: HashMap<_, _> = there.into_iter().collect();
                 for child in source.place.list()? {
                     if child.status.kind == Kind::Stream {
-                        return Err(child.place.cannot("copy", "it is a device, a pipe or a broken link"));
+                        return Err(child
+                            .place
+                            .cannot("copy", "it is a device, a pipe, or a link that is broken or circular"));
                     }
                     let name = child.place.name();
                     let (target, replaces) = (target.join(name), there.get(name).copied());

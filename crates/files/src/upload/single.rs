@@ -1,9 +1,9 @@
 //! One file on an object store. Its parts are gathered, and sent in order as one upload.
 
-use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use quern_core::parallel::lock;
+use quern_core::spool::{Held, Spool};
 use quern_core::store::{Mode, Part, Resources};
 use quern_core::{Error, Result, value};
 use quern_formats::{FileFormat, Preamble};
@@ -12,21 +12,21 @@ use serde::{Deserialize, Serialize};
 use super::{Sending, Sent, cancel_others, uploads};
 use crate::parts::{Chunks, Destination, Written};
 use crate::single::Target;
-use crate::spool::Spool;
 use crate::staging::{self, Staging};
 use crate::{Location, transfer};
 
 pub struct UploadedFile {
     target: Target,
     staging: Staging,
-    spool: Option<Arc<Spool>>,
+    spool: Spool,
+    is_driver: bool,
     sent: Mutex<Option<Sent>>,
 }
 
 /// Where a part waits: with the driver, or in staging if another process wrote it.
 #[derive(Serialize, Deserialize)]
 enum Place {
-    Spooled(Vec<Range<u64>>),
+    Spooled(Vec<Held>),
     Staged(String),
 }
 
@@ -37,6 +37,7 @@ impl UploadedFile {
             target: Target::new(location, format, mode, resources),
             staging,
             spool,
+            is_driver: resources.is_driver,
             sent: Mutex::default(),
         }
     }
@@ -52,8 +53,8 @@ impl Destination for UploadedFile {
     }
 
     fn start_part(&self, part: Part, _: &Preamble) -> Result<Box<dyn Chunks>> {
-        if let Some(spool) = &self.spool {
-            return Ok(Box::new(SpooledPart(spool.clone(), Vec::new())));
+        if self.is_driver {
+            return Ok(Box::new(SpooledPart(self.spool.clone(), Vec::new())));
         }
         let name = staging::attempt_name(part);
         Ok(Box::new(StagedPart(self.staging.start_part(part, &Preamble::default())?, name)))
@@ -72,9 +73,7 @@ impl Destination for UploadedFile {
             match value::decode(&written.place)? {
                 Place::Staged(name) => transfer::read(&**fs, &self.staging.path(&name), 0, &mut write)?,
                 Place::Spooled(chunks) => {
-                    chunks
-                        .into_iter()
-                        .try_for_each(|chunk| write(&Spool::load(self.spool.as_deref(), chunk)?))?;
+                    chunks.into_iter().try_for_each(|chunk| write(&self.spool.load(chunk)?))?;
                 }
             }
         }
@@ -97,11 +96,11 @@ impl Destination for UploadedFile {
     }
 }
 
-struct SpooledPart(Arc<Spool>, Vec<Range<u64>>);
+struct SpooledPart(Spool, Vec<Held>);
 
 impl Chunks for SpooledPart {
     fn write(&mut self, chunk: &[u8]) -> Result {
-        self.0.store(chunk).map(|stored| self.1.push(stored))
+        self.0.hold(chunk).map(|stored| self.1.push(stored))
     }
 
     fn close(self: Box<Self>) -> Result<Vec<u8>> {

@@ -1,19 +1,20 @@
 //! One field as a serde value. The type says what the text is; nothing is guessed.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use quern_core::excerpt;
 use serde::de::{self, IntoDeserializer, Visitor};
 
 use super::TEXT_NULL;
+use crate::row::Problem;
 
+/// Text as a serde value of whatever type is asked for.
 #[derive(Clone, Copy)]
 pub struct Cell<'a> {
     /// Without the quotes around it.
-    pub raw: &'a str,
-    pub marking: Marking,
+    pub(crate) raw: &'a str,
+    pub(crate) marking: Marking,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,8 +31,14 @@ pub enum Marking {
 }
 
 impl<'a> Cell<'a> {
+    /// `text` as it stands, which is never NULL.
     #[inline]
-    pub fn text(self) -> Cow<'a, str> {
+    pub fn of(text: &'a str) -> Self {
+        Self { raw: text, marking: Marking::Quoted }
+    }
+
+    #[inline]
+    pub(crate) fn text(self) -> Cow<'a, str> {
         if self.marking == Marking::Escaped { self.raw.replace("\"\"", "\"").into() } else { self.raw.into() }
     }
 
@@ -107,58 +114,6 @@ fn whole_number(text: &str) -> Option<String> {
 }
 
 type Json<'a> = serde_json::Deserializer<serde_json::de::IoRead<&'a [u8]>>;
-
-/// Why a row does not fit its type. Boxed, to keep the results of the happy path small.
-#[derive(Debug)]
-pub struct Problem(pub Box<Fault>);
-
-#[derive(Debug)]
-pub enum Fault {
-    Value { message: String, column: Option<usize> },
-    MissingColumn(&'static str),
-    TooFewFields,
-}
-
-impl Problem {
-    pub fn is_too_few_fields(&self) -> bool {
-        matches!(*self.0, Fault::TooFewFields)
-    }
-
-    #[cold]
-    pub fn in_column(mut self, at: usize) -> Self {
-        if let Fault::Value { column, .. } = &mut *self.0 {
-            column.get_or_insert(at);
-        }
-        self
-    }
-}
-
-impl de::Error for Problem {
-    #[cold]
-    fn custom<T: Display>(message: T) -> Self {
-        Self(Box::new(Fault::Value { message: message.to_string(), column: None }))
-    }
-
-    fn missing_field(field: &'static str) -> Self {
-        Self(Box::new(Fault::MissingColumn(field)))
-    }
-
-    fn invalid_length(_: usize, _: &dyn de::Expected) -> Self {
-        Self(Box::new(Fault::TooFewFields))
-    }
-}
-
-impl std::error::Error for Problem {}
-
-impl Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &*self.0 {
-            Fault::Value { message, .. } => f.write_str(message),
-            Fault::MissingColumn(name) => write!(f, "there is no column `{name}`"),
-            Fault::TooFewFields => f.write_str("the row has too few fields"),
-        }
-    }
-}
 
 macro_rules! integers {
     ($($method:ident $visit:ident $type:ident)*) => {$(

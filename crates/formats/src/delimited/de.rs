@@ -1,15 +1,13 @@
-//! A row as a serde value. Struct fields meet columns by name, and everything else by position.
-//!
-//! Tuples, and structs inside tuples, spread over several columns. Every other value is one cell.
+//! Which rows of a file are records, and what to say of one that does not fit its type.
 
 use quern_core::{Error, Result, nearest};
-use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
+use serde::de::DeserializeOwned;
 
 use super::Table;
-use super::cell::{Cell, Fault, Marking, Problem};
+use super::cell::{Cell, Marking};
 use super::rows::Fields;
-use super::table::Binding;
 use crate::Shape;
+use crate::row::{self, Binding, Fault, Problem};
 
 /// A whole line of text as one value, unless it is blank and the type has no use for that.
 pub fn decode_line<T: DeserializeOwned>(line: &str) -> Result<Option<T>> {
@@ -34,7 +32,8 @@ impl Table {
         let is_blank = fields.is_bare() && (self.dialect.has_quotes || fields.len() == 1);
         let has_other_width = self.width.is_some_and(|width| fields.len() != width);
         if is_blank {
-            if has_other_width || !self.dialect.has_quotes || self.shape == Shape::Ignored {
+            let may_be_record = self.keeps_empty_rows.unwrap_or(self.shape != Shape::Ignored);
+            if has_other_width || !self.dialect.has_quotes || !may_be_record {
                 return Ok(());
             }
             fields.marking = Marking::Blank;
@@ -42,28 +41,18 @@ impl Table {
             let but = format!("the header has {}", self.names.len());
             return unless_only_spaces(&fields, self.wrong_count(fields.len(), &but));
         }
-        let selection = match &self.binding {
-            Binding::Positions | Binding::Names(_) => None,
-            Binding::Selection(columns) => Some(columns.as_slice()),
-        };
-        let mut row = Row { fields: &fields, selection, taken: 0 };
-        let whole = Whole { row: &mut row, table: self };
-        let decoded = match last {
-            Some(record) => T::deserialize_in_place(whole, record).map(|()| &*record),
-            None => T::deserialize(whole).map(|record| &*last.insert(record)),
-        };
-        match decoded {
+        let is_whole = |taken| match &self.binding {
+            Binding::Selection(columns) => taken >= columns.len(),
             // A trailing delimiter makes an empty last field, which nobody meant.
-            Ok(record)
-                if row.taken >= row.len() || selection.is_none() && fields.is_empty_from(row.taken) =>
-            {
-                push(record)
-            }
+            _ => taken >= fields.len() || fields.is_empty_from(taken),
+        };
+        match row::read_row(&fields, &self.binding, last) {
+            Ok((record, taken)) if is_whole(taken) => push(record),
             _ if is_blank => Ok(()),
-            Ok(_) => unless_only_spaces(
-                &fields,
-                self.wrong_count(row.len(), &format!("the job reads {}", row.taken)),
-            ),
+            Ok((_, taken)) => {
+                let offered = self.binding.selection().map_or(fields.len(), <[_]>::len);
+                unless_only_spaces(&fields, self.wrong_count(offered, &format!("the job reads {taken}")))
+            }
             Err(problem) => unless_only_spaces(&fields, self.explain(&problem, fields.len())),
         }
     }
@@ -112,200 +101,16 @@ fn unless_only_spaces(fields: &Fields<'_>, error: Error) -> Result {
     if fields.iter().all(is_space) { Ok(()) } else { Err(error) }
 }
 
-/// Cells, taken from left to right or in the order of `selection`.
-struct Row<'a> {
-    fields: &'a Fields<'a>,
-    selection: Option<&'a [usize]>,
-    taken: usize,
-}
-
-impl<'a> Row<'a> {
-    #[inline]
-    fn len(&self) -> usize {
-        self.selection.map_or(self.fields.len(), <[_]>::len)
-    }
+impl<'a> row::Cells for Fields<'a> {
+    type Cell = Cell<'a>;
 
     #[inline]
-    fn column(&self) -> usize {
-        self.selection.map_or(self.taken, |columns| columns.get(self.taken).copied().unwrap_or(usize::MAX))
+    fn count(&self) -> usize {
+        self.len()
     }
 
     #[inline(always)]
-    fn take<T>(&mut self, read: impl FnOnce(Cell<'a>) -> Result<T, Problem>) -> Result<T, Problem> {
-        let column = self.column();
-        self.taken += 1;
-        read_cell(self.fields, column, read)
-    }
-}
-
-#[inline(always)]
-fn read_cell<'a, T>(
-    fields: &Fields<'a>,
-    column: usize,
-    read: impl FnOnce(Cell<'a>) -> Result<T, Problem>,
-) -> Result<T, Problem> {
-    let cell = fields.get(column).ok_or_else(|| Problem(Box::new(Fault::TooFewFields)))?;
-    read(cell).map_err(|problem| problem.in_column(column))
-}
-
-/// Implements the methods of `Deserializer` by passing them to what `$with` gives.
-macro_rules! pass_on {
-    ($with:ident: $($method:ident($($name:ident: $type:ty),*))*) => {$(
-        #[inline]
-        fn $method<V: Visitor<'de>>(self, $($name: $type,)* visitor: V) -> Result<V::Value, Problem> {
-            self.$with(|next| next.$method($($name,)* visitor))
-        }
-    )*};
-    ($with:ident) => {
-        pass_on! { $with:
-            deserialize_bool() deserialize_char() deserialize_f32() deserialize_f64()
-            deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64() deserialize_i128()
-            deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64() deserialize_u128()
-            deserialize_str() deserialize_string() deserialize_bytes() deserialize_byte_buf()
-            deserialize_option() deserialize_identifier() deserialize_unit_struct(name: &'static str)
-            deserialize_enum(name: &'static str, variants: &'static [&'static str])
-        }
-
-        #[inline]
-        fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Problem> {
-            visitor.visit_newtype_struct(self)
-        }
-
-        fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-            visitor.visit_unit()
-        }
-
-        #[inline]
-        fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &str, len: usize, visitor: V) -> Result<V::Value, Problem> {
-            self.deserialize_tuple(len, visitor)
-        }
-    };
-}
-
-/// A member of a tuple.
-impl<'de> Deserializer<'de> for &mut Row<'_> {
-    type Error = Problem;
-
-    pass_on!(take);
-    pass_on!(take: deserialize_any() deserialize_ignored_any() deserialize_seq() deserialize_map());
-
-    #[inline]
-    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Problem> {
-        visitor.visit_seq(Members(self))
-    }
-
-    #[inline]
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        _: &[&str],
-        visitor: V,
-    ) -> Result<V::Value, Problem> {
-        visitor.visit_seq(Cells(self))
-    }
-}
-
-/// The record itself.
-struct Whole<'a, 'b> {
-    row: &'a mut Row<'b>,
-    table: &'a Table,
-}
-
-impl<'a, 'b> Whole<'a, 'b> {
-    #[inline]
-    fn with_row<T>(self, read: impl FnOnce(&'a mut Row<'b>) -> T) -> T {
-        read(self.row)
-    }
-
-    fn by_name<'de, V: Visitor<'de>>(
-        self,
-        columns: &[(String, usize)],
-        visitor: V,
-    ) -> Result<V::Value, Problem> {
-        self.row.taken = self.row.len();
-        visitor.visit_map(Named { fields: self.row.fields, columns: columns.iter(), current: 0 })
-    }
-}
-
-impl<'de> Deserializer<'de> for Whole<'_, '_> {
-    type Error = Problem;
-
-    pass_on!(with_row);
-    pass_on!(with_row: deserialize_tuple(len: usize));
-
-    #[inline]
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        _: &[&str],
-        visitor: V,
-    ) -> Result<V::Value, Problem> {
-        match &self.table.binding {
-            Binding::Names(columns) => self.by_name(columns, visitor),
-            _ => visitor.visit_seq(Cells(self.row)),
-        }
-    }
-
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        self.deserialize_struct("", &[], visitor)
-    }
-
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        self.deserialize_map(visitor)
-    }
-
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        visitor.visit_seq(Cells(self.row))
-    }
-
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
-        self.row.taken = self.row.len();
-        visitor.visit_unit()
-    }
-}
-
-struct Members<'a, 'b>(&'a mut Row<'b>);
-
-impl<'de> de::SeqAccess<'de> for Members<'_, '_> {
-    type Error = Problem;
-
-    #[inline]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Problem> {
-        seed.deserialize(&mut *self.0).map(Some)
-    }
-}
-
-struct Cells<'a, 'b>(&'a mut Row<'b>);
-
-impl<'de> de::SeqAccess<'de> for Cells<'_, '_> {
-    type Error = Problem;
-
-    #[inline(always)]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Problem> {
-        if self.0.taken >= self.0.len() {
-            Ok(None)
-        } else {
-            self.0.take(|cell| seed.deserialize(cell)).map(Some)
-        }
-    }
-}
-
-struct Named<'a> {
-    fields: &'a Fields<'a>,
-    columns: std::slice::Iter<'a, (String, usize)>,
-    current: usize,
-}
-
-impl<'de> de::MapAccess<'de> for Named<'_> {
-    type Error = Problem;
-
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Problem> {
-        let Some((name, column)) = self.columns.next() else { return Ok(None) };
-        self.current = *column;
-        seed.deserialize(name.as_str().into_deserializer()).map(Some)
-    }
-
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Problem> {
-        read_cell(self.fields, self.current, |cell| seed.deserialize(cell))
+    fn cell(&self, column: usize) -> Option<Cell<'a>> {
+        self.get(column)
     }
 }

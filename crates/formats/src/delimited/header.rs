@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use quern_core::{Error, Result};
 
-use super::table::simplified;
 use super::{Dialect, Rows, Table};
 use crate::options::Format;
+use crate::row::simplified;
 use crate::{FileFormat, Shape, lines};
 
 const COMMON_DELIMITERS: [u8; 4] = [b',', b'\t', b';', b'|'];
@@ -62,6 +62,7 @@ impl Table {
 
         let dialect = row.map_or(dialects[0], |row| row.dialect);
         let mut table = Self::unnamed(dialect, shape, has_header);
+        table.keeps_empty_rows = options.keeps_empty_rows;
         let Some(row) = row else { return Ok((table, top)) };
         table.first_row = row.cells.iter().map(|cell| simplified(cell)).collect();
         let named_columns = if has_header {

@@ -7,12 +7,12 @@ mod cell;
 mod de;
 mod dialect;
 mod header;
+mod line;
 mod rows;
-mod ser;
 mod table;
 mod writer;
 
-pub use cell::{Cell, Marking, Problem};
+pub use cell::{Cell, Marking};
 pub use de::decode_line;
 pub use dialect::Dialect;
 pub use rows::Rows;

@@ -3,10 +3,10 @@
 use quern_core::{Error, Result};
 use serde::Serialize;
 
-use super::ser::{Names, write_row};
-use super::table::simplified;
+use super::line::Line;
 use super::{Dialect, Table};
 use crate::options::Format;
+use crate::row::{Names, simplified, write_row};
 use crate::{FileFormat, Preamble};
 
 pub struct RowWriter {
@@ -28,7 +28,7 @@ impl RowWriter {
     /// Appends `record`, without a line end.
     #[inline]
     pub fn write<T: Serialize + ?Sized>(&mut self, record: &T, out: &mut Vec<u8>) -> Result {
-        let cells = write_row(record, out, self.dialect, &mut self.names)?;
+        let cells = write_row(record, Line::new(out, self.dialect), &mut self.names)?;
         let columns = self.given_names.as_ref().unwrap_or(&self.names.list).len();
         if cells != columns && self.names.must_agree {
             return Err(Error::record(format!(
@@ -40,10 +40,10 @@ impl RowWriter {
 
     /// The header as text, if there is one, and the names of the columns.
     pub fn preamble(&self) -> Result<Preamble> {
-        let columns = self.given_names.clone().unwrap_or_else(|| fill_in_names(&self.names.list));
+        let columns = self.given_names.clone().unwrap_or_else(|| self.names.filled_in());
         let mut bytes = Vec::new();
         if self.has_header && !columns.is_empty() {
-            write_row(&columns, &mut bytes, self.dialect, &mut Names::default())?;
+            write_row(&columns, Line::new(&mut bytes, self.dialect), &mut Names::default())?;
             bytes.push(b'\n');
         }
         let fixed_fields = if self.names.must_agree { self.names.list.clone() } else { Vec::new() };
@@ -65,21 +65,4 @@ impl RowWriter {
             None
         }
     }
-}
-
-/// Members of a tuple are `key` and `value` where they can be, and otherwise numbered.
-fn fill_in_names(names: &[String]) -> Vec<String> {
-    let unnamed = names.iter().filter(|name| name.is_empty()).count();
-    let name = |(at, name): (usize, &String)| {
-        let role = if at + 1 == names.len() { "value" } else { "key" };
-        let has_role = (at == 0 || at + 1 == names.len()) && (unnamed == 1 || names.len() == 2);
-        match name.as_str() {
-            "" if has_role && !names.iter().any(|other| other == role) => role.to_owned(),
-            "" => format!("column{}", at + 1),
-            // As when the key's field is also in the value.
-            _ if names[..at].contains(name) => format!("{name}{}", at + 1),
-            _ => name.clone(),
-        }
-    };
-    names.iter().enumerate().map(name).collect()
 }

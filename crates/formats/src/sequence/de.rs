@@ -7,7 +7,7 @@ use super::SIDES;
 use super::reader::damaged;
 use super::value::{Value, utf8};
 use super::writable::Class;
-use crate::delimited::Problem;
+use crate::row::Problem;
 
 pub struct Pair<'a> {
     classes: &'a [Class; 2],

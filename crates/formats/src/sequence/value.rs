@@ -5,7 +5,8 @@ use std::fmt::{Debug, UpperExp, Write};
 use serde::de::value::SeqDeserializer;
 use serde::de::{Deserializer, Error, IntoDeserializer, Visitor};
 
-use crate::delimited::{Cell, Marking, Problem};
+use crate::delimited::{Cell, Marking};
+use crate::row::Problem;
 
 #[derive(Clone, Copy)]
 pub enum Value<'a> {

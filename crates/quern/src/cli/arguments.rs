@@ -17,10 +17,13 @@ use crate::runner::default_spec;
 const POSITIONAL: &str = " urls";
 const ABOUT_URLS: &str = "\
 An input is a file, a directory, a pattern such as 'logs/*.gz', or - for stdin. An output is one file
-if its name ends in .txt, .csv, .tsv, .jsonl or .seq (or .gz, .bz2, .zst, .snappy, .lz4, .deflate),
-- for stdout, and otherwise a directory of parts. Both may be on hdfs://host:port/ or s3://bucket/.
-Options follow a ?, as in 'data.txt?format=csv&header=false&encoding=gbk': format, compression,
-compression_type, encoding, delimiter, header, columns, skip.";
+if its name ends in .txt, .csv, .tsv, .jsonl, .parquet or .seq (or .gz, .bz2, .zst, .snappy, .lz4,
+.deflate), - for stdout, and otherwise a directory of parts. Both may be on hdfs://host:port/ or
+s3://bucket/. Options follow a ?, as in 'data.txt?format=csv&header=false&encoding=gbk': format,
+compression, compression_type, encoding, delimiter, header, columns, skip, empty_rows.
+
+A table is mysql://user@host/database/table, postgres://user@host/database/table or
+'sqlite:file.db?table=name', with the options columns, where, query, key and timezone.";
 
 pub struct Parsed {
     pub spec: JobSpec,
@@ -62,6 +65,7 @@ pub fn parse(name: &str, interface: &Interface, arguments: Vec<OsString>) -> Res
         .map_err(|message| command.error(ErrorKind::WrongNumberOfValues, message))?;
 
     let size = |name: &str| matches.get_one::<ByteSize>(name).map(ByteSize::as_u64);
+    crate::stores::reserve_memory(&mut spec);
     let settings = &mut spec.settings;
     settings.threads = matches.get_one("threads").copied().unwrap_or(settings.threads);
     settings.memory = size("memory").map_or(settings.memory, |bytes| bytes.try_into().unwrap_or(usize::MAX));
@@ -143,7 +147,12 @@ fn shared_arguments() -> [Arg; 7] {
     let option = |name: &'static str, value: &'static str| Arg::new(name).long(name).value_name(value);
     let size = |name| option(name, "SIZE").value_parser(value_parser!(ByteSize));
     let count = |name| option(name, "N").value_parser(value_parser!(usize));
-    let modes = [("create", Mode::Create), ("overwrite", Mode::Overwrite), ("append", Mode::Append)];
+    let modes = [
+        ("create", Mode::Create),
+        ("overwrite", Mode::Overwrite),
+        ("append", Mode::Append),
+        ("upsert", Mode::Upsert),
+    ];
     let mode = PossibleValuesParser::new(modes.map(|(name, _)| PossibleValue::new(name))).map(move |given| {
         modes.iter().find(|(name, _)| *name == given).map_or(Mode::Create, |(_, mode)| *mode)
     });

@@ -2,7 +2,6 @@ use std::collections::BTreeMap;
 
 use quern_core::store::Resources;
 use quern_core::{Error, Result, excerpt, nearest};
-use quern_files::FileSource;
 use quern_formats::Record;
 use tempfile::TempDir;
 
@@ -30,9 +29,15 @@ impl Outcome {
         Self { summary, outputs, resources, _directory: directory }
     }
 
-    /// The lines of an output, in order.
+    /// The lines of an output, in order. Those of a `.parquet` file are its rows as plain text.
     pub fn lines(&self, port: &str) -> Result<Vec<String>> {
-        self.read(port, "?format=text")
+        if !self.outputs.get(port).is_some_and(|path| path.ends_with(".parquet")) {
+            return self.read(port, "?format=text");
+        }
+        let line = |row: Vec<Option<String>>| {
+            Vec::from_iter(row.iter().map(|cell| cell.as_deref().unwrap_or("\\N"))).join("\t")
+        };
+        Ok(self.rows(port)?.into_iter().map(line).collect())
     }
 
     /// The records of an output, read back as a later job would read them.
@@ -50,8 +55,7 @@ impl Outcome {
             let ports: Vec<_> = self.outputs.keys().map(String::as_str).collect();
             Error::new(format!("the job has no output `{port}`; {}", nearest(port, &ports)))
         })?;
-        let location = FileSystems::default().locate(&format!("{path}{options}"))?;
-        collect::<_, T>(&FileSource::new(vec![location], self.resources.clone()))
+        collect::<_, T>(&*FileSystems::default().source(&[format!("{path}{options}")], &self.resources)?)
     }
 
     pub(super) fn check_equal(&self, other: &Self) -> Result {

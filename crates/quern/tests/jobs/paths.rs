@@ -47,7 +47,7 @@ fn what_is_not_there_is_an_error_but_an_empty_directory_is_not() {
     assert_fails(read("{}"), &["no such file"]);
     assert_fails(read("?encoding=gbk"), &["no path"]);
     assert_fails(read(&dir.path("*.txt")), &["no file matches"]);
-    assert_fails(read(&dir.file("a.parquet", "PAR1")), &[".parquet files are not supported"]);
+    assert_fails(read(&dir.file("a.orc", "PAR1")), &[".orc files are not supported"]);
     assert_fails(read(&dir.path("?fromat=csv")), &["did you mean `format`"]);
     assert_fails(read(&dir.path("?format=cvs")), &["csv"]);
     let error = read("nosuch://me:s3cret@host/t?password=s3cret").unwrap_err().to_string();

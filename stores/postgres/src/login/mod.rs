@@ -71,11 +71,6 @@ impl Login {
         Ok(Self { config, address, encryption, patience, ignored_file: password.err() })
     }
 
-    /// The database, which is named after the user if nothing else names it.
-    pub fn database(&self) -> Option<&str> {
-        self.config.get_dbname()
-    }
-
     /// Opens a connection, which `network` serves until the client is dropped.
     pub fn connect(&self, network: Network) -> Result<Client> {
         let login = async { self.negotiate(network).await.map_err(|error| self.explain(&error)) };

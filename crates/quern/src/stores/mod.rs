@@ -1,5 +1,8 @@
 //! The list of stores, and the way from a port to the store that its URL names.
 
+#[cfg(feature = "tables")]
+pub mod tables;
+
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,7 +11,7 @@ use quern_cluster::JobSpec;
 use quern_core::fs::FileSystem;
 use quern_core::store::{Resources, Sink, Source};
 use quern_core::{Error, Result, Url, nearest};
-use quern_files::{Feeds, FileSource, Location};
+use quern_files::{Feeds, Location};
 use quern_formats::Record;
 use quern_local::LocalFiles;
 use serde::Serialize;
@@ -16,7 +19,16 @@ use serde::Serialize;
 type Connect = Box<dyn Fn(&Url) -> Result<Arc<dyn FileSystem>>>;
 
 /// The schemes of the stores that are Cargo features, and those features.
-const OPTIONAL: &[(&str, &str)] = &[("hdfs", "hdfs"), ("s3", "s3"), ("s3a", "s3")];
+const OPTIONAL: &[(&str, &str)] = &[
+    ("hdfs", "hdfs"),
+    ("s3", "s3"),
+    ("s3a", "s3"),
+    ("mysql", "mysql"),
+    ("mariadb", "mysql"),
+    ("postgres", "postgres"),
+    ("postgresql", "postgres"),
+    ("sqlite", "sqlite"),
+];
 
 /// The file system of each URL scheme.
 pub struct FileSystems {
@@ -41,6 +53,27 @@ impl Default for FileSystems {
     }
 }
 
+/// Sets aside what the stores of the job's URLs need for their drivers and buffers.
+pub fn reserve_memory(spec: &mut JobSpec) {
+    const MIB: usize = 1 << 20;
+    let buffers = |text: &String| {
+        let Ok(url) = Url::parse(text) else { return 0 };
+        let of_store = match url.scheme() {
+            "s3" | "s3a" => 36 * MIB,
+            scheme if OPTIONAL.iter().any(|(optional, _)| *optional == scheme) => 16 * MIB,
+            _ => 0,
+        };
+        let format = url.options().text("format").ok().flatten();
+        let is_parquet = format
+            .as_deref()
+            .or(url.path().rsplit('.').next())
+            .is_some_and(|it| it.eq_ignore_ascii_case("parquet"));
+        of_store + if is_parquet { 48 * MIB } else { 0 }
+    };
+    let per_thread = spec.ports.values().filter_map(|urls| urls.iter().map(buffers).max()).sum();
+    spec.settings.store_bytes = (if per_thread > 0 { 24 * MIB } else { 0 }, per_thread);
+}
+
 fn local(url: &Url) -> Result<Arc<dyn FileSystem>> {
     match url.host() {
         "" | "localhost" => Ok(Arc::new(LocalFiles)),
@@ -59,10 +92,21 @@ impl FileSystems {
 
     pub fn connect(&self, url: &Url) -> Result<Arc<dyn FileSystem>> {
         let scheme = url.scheme();
+        #[cfg(feature = "tables")]
+        if tables::is_table(url) {
+            return Err(Error::new(format!(
+                "{url} is a table, and this needs files; use `quern copy`, `count` or `show`"
+            )));
+        }
         let connect = self.schemes.get(scheme).ok_or_else(|| {
+            let mut known = Vec::from_iter(
+                self.schemes.keys().map(String::as_str).chain(OPTIONAL.iter().map(|(it, _)| *it)),
+            );
+            known.sort_unstable();
+            known.dedup();
             let advice = match OPTIONAL.iter().find(|(optional, _)| *optional == scheme) {
                 Some((_, feature)) => format!("build this program with quern's feature `{feature}`"),
-                None => nearest(scheme, &Vec::from_iter(self.schemes.keys().map(String::as_str))),
+                None => nearest(scheme, &known),
             };
             Error::new(format!("there is no store for {scheme}:// URLs; {advice}"))
         })?;
@@ -72,6 +116,25 @@ impl FileSystems {
         }
         let server = (scheme.to_owned(), url.user(), url.host().to_owned());
         self.connected.borrow_mut().entry(server).or_insert_with(|| connect(url)).clone()
+    }
+
+    #[cfg(feature = "tables")]
+    pub fn source<T: Record + ?Sized>(
+        &self,
+        urls: &[String],
+        resources: &Resources,
+    ) -> Result<Box<dyn Source<T>>> {
+        tables::records(self, urls, resources)
+    }
+
+    #[cfg(not(feature = "tables"))]
+    pub fn source<T: Record + ?Sized>(
+        &self,
+        urls: &[String],
+        resources: &Resources,
+    ) -> Result<Box<dyn Source<T>>> {
+        let locations = urls.iter().map(|url| self.locate(url)).collect::<Result<_>>()?;
+        Ok(Box::new(quern_files::FileSource::new(locations, resources.clone())))
     }
 
     pub fn locate(&self, text: &str) -> Result<Location> {
@@ -101,6 +164,8 @@ impl<'a> Binder<'a> {
             Ok((local.unwrap_or_else(|| shown.into()), url))
         };
         let urls = output_ports.filter_map(|port| self.spec.ports.get(port)).flatten();
+        #[cfg(feature = "tables")]
+        let urls = urls.filter(|text| !Url::parse(text).is_ok_and(|url| tables::is_table(&url)));
         let places: Vec<_> = urls.map(place).collect::<Result<_>>()?;
         for (outer, outer_url) in &places {
             if let Some((_, inner_url)) =
@@ -115,19 +180,42 @@ impl<'a> Binder<'a> {
     }
 
     pub fn source<T: Record + ?Sized>(&self, port: &str) -> Result<Box<dyn Source<T>>> {
-        Ok(Box::new(FileSource::new(self.locations(port)?, self.resources.clone())))
+        self.file_systems.source(self.urls(port)?, &self.resources)
     }
 
     pub fn sink<T: Serialize + ?Sized>(&self, port: &str, feeds: Feeds) -> Result<Arc<dyn Sink<T>>> {
-        match <[Location; 1]>::try_from(self.locations(port)?) {
-            Ok([location]) => quern_files::open_sink(location, self.spec.mode, feeds, &self.resources),
-            Err(_) => Err(Error::new(format!("the output `{port}` takes one URL"))),
+        let (url, mode) = (self.only_url(port)?, self.spec.mode);
+        #[cfg(feature = "tables")]
+        if let Some(sink) = tables::record_sink(self.file_systems, url, mode, feeds, &self.resources)? {
+            return Ok(sink);
         }
+        quern_files::open_sink(self.file_systems.locate(url)?, mode, feeds, &self.resources)
     }
 
-    fn locations(&self, port: &str) -> Result<Vec<Location>> {
-        let urls =
-            self.spec.ports.get(port).ok_or_else(|| Error::new(format!("the port `{port}` has no URL")))?;
-        urls.iter().map(|url| self.file_systems.locate(url)).collect()
+    #[cfg(feature = "tables")]
+    pub fn batch_source(&self, port: &str) -> Result<Box<dyn Source<quern_table::Batch>>> {
+        tables::batches(self.file_systems, self.urls(port)?, &self.resources, None)
+    }
+
+    #[cfg(feature = "tables")]
+    pub fn batch_sink(&self, port: &str, feeds: Feeds) -> Result<Arc<dyn Sink<quern_table::Batch>>> {
+        Ok(tables::batch_sink(
+            self.file_systems,
+            self.only_url(port)?,
+            self.spec.mode,
+            feeds,
+            &self.resources,
+        )?)
+    }
+
+    fn urls(&self, port: &str) -> Result<&[String]> {
+        Ok(self.spec.ports.get(port).ok_or_else(|| Error::new(format!("the port `{port}` has no URL")))?)
+    }
+
+    fn only_url(&self, port: &str) -> Result<&str> {
+        let [url] = self.urls(port)? else {
+            return Err(Error::new(format!("the output `{port}` takes one URL")));
+        };
+        Ok(url)
     }
 }

@@ -2,10 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use quern_core::{Error, Result, excerpt};
+use quern_core::{Error, Result};
 use serde::ser::{self, Impossible, Serialize};
 
-use super::{Dialect, TEXT_NULL};
 use crate::json;
 
 /// The names of the fields, as the first row has them.
@@ -13,20 +12,64 @@ use crate::json;
 pub struct Names {
     /// Empty for a member of a tuple.
     pub list: Vec<String>,
+    /// Whether there has been a row.
     pub is_known: bool,
     /// Under a header, and for a map, whose order may vary.
     pub must_agree: bool,
 }
 
-/// Appends `record`, and returns its number of cells.
+impl Names {
+    /// Members of a tuple are `key` and `value` where they can be, and otherwise numbered.
+    pub fn filled_in(&self) -> Vec<String> {
+        let names = &self.list;
+        let unnamed = names.iter().filter(|name| name.is_empty()).count();
+        let name = |(at, name): (usize, &String)| {
+            let role = if at + 1 == names.len() { "value" } else { "key" };
+            let has_role = (at == 0 || at + 1 == names.len()) && (unnamed == 1 || names.len() == 2);
+            match name.as_str() {
+                "" if has_role && !names.iter().any(|other| other == role) => role.to_owned(),
+                "" => format!("column{}", at + 1),
+                // As when the key's field is also in the value.
+                _ if names[..at].contains(name) => format!("{name}{}", at + 1),
+                _ => name.clone(),
+            }
+        };
+        names.iter().enumerate().map(name).collect()
+    }
+}
+
+/// Takes the cells of a row, from left to right.
+pub trait CellWriter {
+    /// Takes NULL.
+    fn null(&mut self) -> Result;
+    /// Takes a truth value.
+    fn bool(&mut self, flag: bool) -> Result;
+    /// Takes an integer whose Rust type has so many bits.
+    fn signed(&mut self, number: i64, bits: u8) -> Result;
+    /// The same, for a type without a sign.
+    fn unsigned(&mut self, number: u64, bits: u8) -> Result;
+    /// Takes the digits of a 128-bit integer.
+    fn digits(&mut self, digits: &str) -> Result;
+    /// Takes an `f32`.
+    fn f32(&mut self, number: f32) -> Result;
+    /// Takes an `f64`.
+    fn f64(&mut self, number: f64) -> Result;
+    /// Takes a string.
+    fn text(&mut self, text: &str, level: Level) -> Result;
+    /// Takes a list, map or struct.
+    fn json(&mut self, json: &str, level: Level) -> Result;
+    /// Takes bytes, or gives `false` to get them as a list.
+    fn bytes(&mut self, bytes: &[u8]) -> Result<bool>;
+}
+
+/// Passes the cells of `record` to `out`, and returns their number.
 #[inline]
 pub fn write_row<T: Serialize + ?Sized>(
     record: &T,
-    out: &mut Vec<u8>,
-    dialect: Dialect,
+    out: impl CellWriter,
     names: &mut Names,
 ) -> Result<usize> {
-    let mut row = Row { out, dialect, level: Level::Record, cells: 0, names };
+    let mut row = Row { out, level: Level::Record, cells: 0, names };
     row.value(record, Level::Record).map_err(Stop::into_error)?;
     if !std::mem::replace(&mut row.names.is_known, true) {
         row.names.list.resize(row.cells, String::new());
@@ -36,17 +79,19 @@ pub fn write_row<T: Serialize + ?Sized>(
 
 /// What the value at hand is to its row.
 #[derive(Clone, Copy, PartialEq)]
-enum Level {
+pub enum Level {
+    /// The whole of it.
     Record,
+    /// A member of a tuple, which may spread over several cells.
     TupleMember,
+    /// One cell.
     Cell,
     /// A cell that could also have been `None`.
     Optional,
 }
 
-struct Row<'a> {
-    out: &'a mut Vec<u8>,
-    dialect: Dialect,
+struct Row<'a, W> {
+    out: W,
     level: Level,
     cells: usize,
     names: &'a mut Names,
@@ -61,7 +106,7 @@ enum Stop {
 
 type Done = Result<(), Stop>;
 
-impl Row<'_> {
+impl<W: CellWriter> Row<'_, W> {
     #[inline]
     fn value<T: Serialize + ?Sized>(&mut self, value: &T, level: Level) -> Done {
         self.level = level;
@@ -75,49 +120,20 @@ impl Row<'_> {
     fn json<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
         let mut text = Vec::new();
         json::encode(value, &mut text).map_err(Stop::Failed)?;
-        self.text(&String::from_utf8_lossy(&text))
+        let level = self.level;
+        self.cell(|out| out.json(&String::from_utf8_lossy(&text), level))
     }
 
     #[inline]
-    fn bare(&mut self, text: &str) -> Done {
-        if self.cells > 0 {
-            self.out.push(self.dialect.delimiter);
-        }
+    fn cell(&mut self, write: impl FnOnce(&mut W) -> Result) -> Done {
         self.cells += 1;
-        self.out.extend_from_slice(text.as_bytes());
-        Ok(())
+        write(&mut self.out).map_err(Stop::Failed)
     }
 
     #[inline]
     fn text(&mut self, text: &str) -> Done {
-        let Dialect { delimiter, has_quotes, .. } = self.dialect;
-        let (special, is_ambiguous) = match self.level {
-            _ if has_quotes => ([delimiter, b'"'], text.is_empty() || text.starts_with(' ')),
-            // A line has no columns, so it may hold the delimiter.
-            Level::Record => ([b'\n'; 2], false),
-            level => ([delimiter; 2], level == Level::Optional && text == TEXT_NULL),
-        };
-        if is_ambiguous || quern_core::scan::contains(text.as_bytes(), [b'\n', b'\r', special[0], special[1]])
-        {
-            return self.quoted(text);
-        }
-        self.bare(text)
-    }
-
-    fn quoted(&mut self, text: &str) -> Done {
-        if !self.dialect.has_quotes {
-            return Err(Stop::Failed(Error::record(format!(
-                "plain text cannot hold {} as one field; write a .csv, .tsv or .jsonl file, or add `?format=tsv`",
-                excerpt(&text)
-            ))));
-        }
-        self.bare("\"")?;
-        for piece in text.split_inclusive('"') {
-            self.out.extend_from_slice(piece.as_bytes());
-            self.out.extend(piece.ends_with('"').then_some(b'"'));
-        }
-        self.out.push(b'"');
-        Ok(())
+        let level = self.level;
+        self.cell(|out| out.text(text, level))
     }
 
     #[inline]
@@ -142,10 +158,10 @@ impl Row<'_> {
 }
 
 macro_rules! numbers {
-    ($buffer:ty: $($method:ident($type:ty))*) => {$(
+    (|$out:ident, $number:ident| $write:expr; $($method:ident($type:ty))*) => {$(
         #[inline]
-        fn $method(self, number: $type) -> Done {
-            self.bare(<$buffer>::new().format(number))
+        fn $method(self, $number: $type) -> Done {
+            self.cell(|$out| $write)
         }
     )*};
 }
@@ -159,7 +175,7 @@ macro_rules! spread {
     )*};
 }
 
-impl ser::Serializer for &mut Row<'_> {
+impl<W: CellWriter> ser::Serializer for &mut Row<'_, W> {
     type Ok = ();
     type Error = Stop;
     type SerializeSeq = Self;
@@ -170,17 +186,22 @@ impl ser::Serializer for &mut Row<'_> {
     type SerializeTupleVariant = Impossible<(), Stop>;
     type SerializeStructVariant = Impossible<(), Stop>;
 
-    numbers!(itoa::Buffer: serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64));
-    numbers!(itoa::Buffer: serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64));
-    numbers!(itoa::Buffer: serialize_i128(i128) serialize_u128(u128));
-    numbers!(zmij::Buffer: serialize_f32(f32) serialize_f64(f64));
+    numbers! { |out, number| out.signed(number.into(), 8 * size_of_val(&number) as u8);
+        serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64)
+    }
+    numbers! { |out, number| out.unsigned(number.into(), 8 * size_of_val(&number) as u8);
+        serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64)
+    }
+    numbers!(|out, number| out.digits(itoa::Buffer::new().format(number)); serialize_i128(i128) serialize_u128(u128));
+    numbers!(|out, number| out.f32(number); serialize_f32(f32));
+    numbers!(|out, number| out.f64(number); serialize_f64(f64));
     spread!(Level::Record => serialize_seq(Option<usize>) serialize_map(Option<usize>));
     spread! { Level::Record | Level::TupleMember =>
         serialize_tuple(usize) serialize_tuple_struct(&str, usize) serialize_struct(&str, usize)
     }
 
     fn serialize_bool(self, flag: bool) -> Done {
-        self.bare(if flag { "true" } else { "false" })
+        self.cell(|out| out.bool(flag))
     }
 
     fn serialize_char(self, letter: char) -> Done {
@@ -192,12 +213,16 @@ impl ser::Serializer for &mut Row<'_> {
         self.text(text)
     }
 
-    fn serialize_bytes(self, _: &[u8]) -> Done {
-        Err(Stop::NeedsJson)
+    fn serialize_bytes(self, bytes: &[u8]) -> Done {
+        if self.out.bytes(bytes).map_err(Stop::Failed)? {
+            self.cell(|_| Ok(()))
+        } else {
+            Err(Stop::NeedsJson)
+        }
     }
 
     fn serialize_none(self) -> Done {
-        self.bare(if self.dialect.has_quotes { "" } else { TEXT_NULL })
+        self.cell(W::null)
     }
 
     #[inline]
@@ -251,7 +276,7 @@ impl ser::Serializer for &mut Row<'_> {
 
 macro_rules! members {
     ($($trait:ident $method:ident $level:ident;)*) => {$(
-        impl ser::$trait for &mut Row<'_> {
+        impl<W: CellWriter> ser::$trait for &mut Row<'_, W> {
             type Ok = ();
             type Error = Stop;
 
@@ -274,7 +299,7 @@ members! {
     SerializeTupleStruct serialize_field TupleMember;
 }
 
-impl ser::SerializeStruct for &mut Row<'_> {
+impl<W: CellWriter> ser::SerializeStruct for &mut Row<'_, W> {
     type Ok = ();
     type Error = Stop;
 
@@ -295,7 +320,7 @@ impl ser::SerializeStruct for &mut Row<'_> {
     }
 }
 
-impl ser::SerializeMap for &mut Row<'_> {
+impl<W: CellWriter> ser::SerializeMap for &mut Row<'_, W> {
     type Ok = ();
     type Error = Stop;
 

@@ -1,0 +1,60 @@
+//! PostgreSQL tables, read and written by `COPY`.
+
+mod catalog;
+mod decode;
+mod encode;
+mod login;
+mod session;
+mod types;
+
+use std::sync::Arc;
+
+use quern_core::store::Mode;
+use quern_core::{Error, Options, Result, Url};
+use quern_net::Network;
+use quern_relational::{Database, InputOptions, SqlTable, Staged, database_and_table};
+use quern_table::{OutputOptions, Table, TableSink};
+
+use crate::login::Login;
+use crate::session::Connection;
+
+struct Postgres(Login);
+
+impl Postgres {
+    /// With the table that `url` names.
+    fn at(url: &Url, options: &mut Options<'_>) -> Result<(Self, Option<String>)> {
+        let (database, table) = match database_and_table(url, options)? {
+            // As in `postgres:///orders`, where the variables name the database.
+            (table, None) if url.host().is_empty() && !options.has("query") => (None, table),
+            both => both,
+        };
+        Ok((Self(Login::new(url, database.as_deref(), options)?), table))
+    }
+}
+
+impl Database for Postgres {
+    type Session = Connection;
+
+    fn connect(&self) -> Result<Connection> {
+        let network = Network::start().map_err(|error| Error::io("start", "the network's threads", error))?;
+        Connection::new(network, self.0.connect(network)?)
+    }
+}
+
+/// The table, view or query that `url` names.
+pub fn input(url: &Url) -> Result<Arc<dyn Table>> {
+    let mut options = url.options();
+    let (database, table) = Postgres::at(url, &mut options)?;
+    let input = InputOptions::take(table, &mut options)?;
+    options.finish()?;
+    Ok(Arc::new(SqlTable::new(url.to_string(), database, input)?))
+}
+
+/// The table that `url` names, as an output.
+pub fn output(url: &Url, mode: Mode) -> Result<TableSink> {
+    let mut options = url.options();
+    let (database, table) = Postgres::at(url, &mut options)?;
+    let output = OutputOptions::take(&mut options)?;
+    options.finish()?;
+    Ok(TableSink::new(Arc::new(Staged::new(url.to_string(), database, table, mode)?), output, mode))
+}
