@@ -14,6 +14,9 @@ from .shell import Failure, Variables, report
 
 # Each class is imported on demand, because most calls only print the settings of a running server.
 KINDS = {
+    "cassandra": "cassandra.Cassandra",
+    "cassandra-cluster": "cassandra_cluster.CassandraCluster",
+    "cassandra-strict": "cassandra_strict.CassandraStrict",
     "hdfs": "hdfs.Hdfs",
     "hdfs-by-name": "hdfs_by_name.HdfsByName",
     "hdfs-ha": "hdfs_ha.HdfsHa",

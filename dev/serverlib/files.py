@@ -27,5 +27,5 @@ def write(file: Path, text: str, mode: int = 0o644) -> Path:
     return draft.replace(file)
 
 
-def write_script(file: Path, body: str) -> Path:
-    return write(file, f"#!/bin/sh\n{body}", 0o755)
+def write_script(file: Path, body: str, mode: int = 0o755) -> Path:
+    return write(file, f"#!/bin/sh\n{body}", mode)

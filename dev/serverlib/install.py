@@ -4,6 +4,7 @@ import getpass
 import hashlib
 import os
 import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -38,6 +39,16 @@ def conda_package(name: str, version: str, *options: str) -> Path:
         run(conda, "create", "--yes", "--prefix", prefix, *channel, *options, f"{name}=={version}", folder=CACHE)
 
     return once(name, (version, options), fill)
+
+
+def python_package(name: str, version: str) -> Path:
+    """A folder for PYTHONPATH with one package from PyPI, and none of those that it asks for."""
+
+    def fill(folder: Path) -> None:
+        options = ["--quiet", "--no-deps", "--only-binary=:all:", f"--target={folder}"]
+        run(sys.executable, "-m", "pip", "install", *options, f"{name}=={version}", folder=CACHE)
+
+    return once(name, (version, sys.implementation.cache_tag), fill)
 
 
 def java_home() -> Path:

@@ -105,6 +105,6 @@ def reserve_port() -> socket.socket:
     raise Failure(f"found no free port on {LOOPBACK} from {PORTS[0]} to {PORTS[-1]}")
 
 
-def listens(port: int) -> bool:
+def listens(port: int, host: str = LOOPBACK) -> bool:
     with socket.socket() as probe:
-        return probe.connect_ex((LOOPBACK, port)) == 0
+        return probe.connect_ex((host, port)) == 0

@@ -27,6 +27,10 @@ def quote(word: Word) -> str:
     return shlex.quote(str(word))
 
 
+def command_line(*words: Word) -> str:
+    return " ".join(map(quote, words))
+
+
 def bare_environment(home: Path) -> dict[str, Word]:
     """Leaves out the user's own keys, proxies and configuration, which could lead to their real servers."""
     return {"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8", "HOME": home}
@@ -34,7 +38,7 @@ def bare_environment(home: Path) -> dict[str, Word]:
 
 def run(*command: Word, folder: Path, environment: Variables = os.environ, seconds: float | None = None) -> None:
     """Shows what the command printed only if it fails."""
-    line = " ".join(map(quote, command))
+    line = command_line(*command)
     try:
         result = subprocess.run(
             command,
