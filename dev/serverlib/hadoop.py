@@ -55,13 +55,17 @@ def install() -> Path:
     return once("hadoop", (places, LAUNCHER, LOGGING), fill)
 
 
+def write_properties(file: Path, properties: Properties) -> None:
+    lines = [
+        f"  <property><name>{name}</name><value>{html.escape(str(value))}</value></property>\n"
+        for name, value in properties.items()
+    ]
+    write(file, f'<?xml version="1.0"?>\n<configuration>\n{"".join(lines)}</configuration>\n')
+
+
 def write_configuration(folder: Path, properties: Properties) -> Path:
     """Puts each property in the file where an administrator would."""
     for file, is_for_hdfs in [("core-site.xml", False), ("hdfs-site.xml", True)]:
-        lines = [
-            f"  <property><name>{name}</name><value>{html.escape(str(value))}</value></property>\n"
-            for name, value in properties.items()
-            if name.startswith("dfs.") == is_for_hdfs
-        ]
-        write(folder / file, f'<?xml version="1.0"?>\n<configuration>\n{"".join(lines)}</configuration>\n')
+        chosen = {name: value for name, value in properties.items() if name.startswith("dfs.") == is_for_hdfs}
+        write_properties(folder / file, chosen)
     return folder
