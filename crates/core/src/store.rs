@@ -52,6 +52,11 @@ pub trait Source<T: ?Sized>: Send + Sync {
     /// size to the size that a split should have.
     fn splits(&self, split_bytes: &dyn Fn(u64) -> u64) -> Result<Vec<Split>>;
 
+    /// What the job's summary should say about how it was read.
+    fn note(&self) -> Option<String> {
+        None
+    }
+
     /// Starts to read a split, which another process may have planned.
     fn open(&self, split: &Split) -> Result<Box<dyn SplitReader<T> + '_>>;
 }

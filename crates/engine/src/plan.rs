@@ -54,6 +54,8 @@ pub type OpenSplit<'a> = Arc<dyn Fn(&Task<'_>) -> Result + Send + Sync + 'a>;
 pub trait SourceStage: Send + Sync {
     fn splits(&self, split_bytes: &dyn Fn(u64) -> u64) -> Result<Vec<Split>>;
 
+    fn note(&self) -> Option<String>;
+
     fn open(&self, split: &Split) -> Result<OpenSplit<'_>>;
 }
 
@@ -75,6 +77,15 @@ impl Partitioner {
 }
 
 impl Plan {
+    /// What its inputs say about how they are read.
+    pub fn notes(&self) -> Vec<String> {
+        let note = |stage: &Stage| match &stage.input {
+            StageInput::Source(source) => source.note(),
+            StageInput::Shuffles(..) => None,
+        };
+        self.stages.iter().filter_map(note).collect()
+    }
+
     /// The number of partitions of `shuffle` when its tasks run in separate processes.
     pub fn partitions_of(&self, shuffle: ShuffleId, default: usize) -> usize {
         self.shuffles[shuffle].as_ref().map_or(default, |partitioner| partitioner.partitions)

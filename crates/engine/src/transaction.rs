@@ -36,7 +36,7 @@ impl Transaction {
         });
         outcome.map_err(|error| match lock(&self.state).abort() {
             Ok(()) => error,
-            Err(during_abort) => Error::new(format!("{error}; and while cleaning up: {during_abort}")),
+            Err(during_abort) => Error::new(format!("{error}; also, {during_abort}")),
         })
     }
 

@@ -93,12 +93,10 @@ pub fn no_such_path(fs: &dyn FileSystem, pattern: &str) -> Error {
     Error::io("read", fs.display(pattern), cause)
 }
 
+type Found = (String, Kind);
+
 /// What `pattern` names, and a path in it that has no wildcard and does not exist.
-pub fn search(
-    fs: &dyn FileSystem,
-    pattern: &str,
-    sight: Sight,
-) -> Result<(Vec<(String, Kind)>, Option<String>)> {
+pub fn search(fs: &dyn FileSystem, pattern: &str, sight: Sight) -> Result<(Vec<Found>, Option<String>)> {
     if let Some(kind) = fs.kind(pattern)? {
         return Ok((vec![(pattern.to_owned(), kind)], None));
     }

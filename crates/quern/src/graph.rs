@@ -167,8 +167,7 @@ impl Graph {
         spec.settings.check()?;
         self.check_names("port", spec.ports.keys(), true)?;
         self.check_names("param", spec.params.keys(), false)?;
-        let binder = Binder::new(spec, &self.file_systems, is_driver);
-        binder.check_apart(self.interface.ports(&Role::Output))?;
+        let binder = Binder::new(spec, &self.file_systems, self.interface.ports(&Role::Output), is_driver)?;
         let outputs = self.outputs.into_iter().map(|bind| bind(&binder)).collect::<Result<_>>()?;
         if let Some(Step { location, .. }) = self.steps.iter().find(|step| !(step.is_used)()) {
             return Err(Error::new("nothing uses the result of this step; end it with `write` or `discard`")

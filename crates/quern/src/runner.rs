@@ -121,5 +121,5 @@ pub(crate) fn drive(
     let plan = graph.bind(spec, true)?;
     let random_job_number = RandomState::new().hash_one(());
     let report = transaction.run(&plan.outputs, || run_tasks(&plan, random_job_number))?;
-    Ok(Summary::new(report, start.elapsed()))
+    Ok(Summary::new(report, plan.notes(), start.elapsed()))
 }

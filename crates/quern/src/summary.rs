@@ -19,18 +19,21 @@ pub struct Summary {
     pub spilled_bytes: u64,
     /// The job's own counters.
     pub counters: BTreeMap<String, u64>,
+    /// What its inputs say about how they were read, such as Cassandra's consistency level.
+    pub notes: Vec<String>,
     /// How long it took.
     pub elapsed: Duration,
 }
 
 impl Summary {
-    pub(crate) fn new(report: Report, elapsed: Duration) -> Self {
+    pub(crate) fn new(report: Report, notes: Vec<String>, elapsed: Duration) -> Self {
         let written = report.written();
         Self {
             read: report.read,
             written,
             spilled_bytes: report.spilled_bytes,
             counters: report.counters,
+            notes,
             elapsed,
         }
     }
@@ -51,6 +54,7 @@ impl Display for Summary {
             write!(f, ", spilled {}", ByteSize(self.spilled_bytes))?;
         }
         write!(f, " in {:.3} s", self.elapsed.as_secs_f64())?;
+        self.notes.iter().try_for_each(|note| write!(f, "\n  {note}"))?;
         self.counters.iter().try_for_each(|(name, &count)| write!(f, "\n  {name}: {}", HumanCount(count)))
     }
 }

@@ -21,8 +21,13 @@ use crate::stores::{self, FileSystems};
 /// The first batches of an input, with at least `rows` rows if it has so many. A server is asked for no more.
 pub fn head(url: &str, rows: usize) -> Result<Vec<Batch>> {
     let resources = Settings::default().resources(true);
-    let source =
-        stores::tables::batches(&FileSystems::default(), &[url.to_owned()], &resources, Some(rows as u64))?;
+    let source = stores::tables::batches(
+        &FileSystems::default(),
+        &[url.to_owned()],
+        &resources,
+        Some(rows as u64),
+        &[],
+    )?;
     let (mut batches, mut found) = (Vec::new(), 0);
     let mut take = |batch: &Batch| {
         batches.push(batch.clone());

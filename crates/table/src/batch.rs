@@ -24,12 +24,23 @@ pub struct Batch {
     pub has_doubtful_rows: bool,
     /// The lines that the rows were read from, if they are JSON. Only these tell an absent member from `null`.
     pub json_lines: Option<Values>,
+    /// For each column or for none, when its values were written and when they expire. Only another
+    /// table of the same store understands these bytes.
+    pub history: Vec<Option<Values>>,
     blamed: Arc<OnceLock<usize>>,
 }
 
 impl Batch {
     pub(crate) fn new(schema: Arc<Schema>, columns: Vec<Values>, rows: usize) -> Self {
-        Self { schema, columns, rows, has_doubtful_rows: false, json_lines: None, blamed: Arc::default() }
+        Self {
+            schema,
+            columns,
+            rows,
+            has_doubtful_rows: false,
+            json_lines: None,
+            history: Vec::new(),
+            blamed: Arc::default(),
+        }
     }
 
     /// So many rows with no columns, which is all that counting needs.
@@ -70,8 +81,14 @@ impl Batch {
     /// Some of its columns, which `schema` describes.
     #[must_use]
     pub fn select(&self, columns: &[usize], schema: Arc<Schema>) -> Self {
+        let history = columns.iter().filter_map(|&column| self.history.get(column).cloned()).collect();
         let columns = columns.iter().map(|&column| self.columns[column].clone()).collect();
-        Self { schema, columns, json_lines: None, blamed: self.blamed.clone(), ..*self }
+        Self { schema, columns, json_lines: None, history, blamed: self.blamed.clone(), ..*self }
+    }
+
+    /// Makes NULLs of a column [`Cell::EMPTY`]. `rows` are in order.
+    pub fn mark_empty(&mut self, column: usize, rows: impl Iterator<Item = usize>) {
+        self.columns[column].empty_rows = Some(rows.collect::<Arc<_>>()).filter(|rows| !rows.is_empty());
     }
 
     /// An error about a row.
@@ -120,16 +137,20 @@ impl Batch {
         let mut columns = Vec::new();
         for ((values, from), to) in self.columns.iter().zip(&self.schema.columns).zip(&schema.columns) {
             let blame = |row, problem| named.blame(row, Some(&to.name), problem);
+            let is_plain = values.empty_rows.is_none();
             let values = match (&from.kind, &to.kind) {
-                (from, to) if from == to || *to == Type::Unknown => values.clone(),
-                (Type::Field | Type::Json | Type::Number | Type::Uuid, Type::Text) => {
+                (from, to) if is_plain && from == to || *to == Type::Unknown => values.clone(),
+                (Type::Field | Type::Json | Type::Number | Type::Uuid, Type::Text) if is_plain => {
                     Values::new(values.array.clone(), &to.kind)
                 }
                 _ => {
                     let mut builder = Builder::new(to.kind.clone()).in_zone(zone);
-                    (0..self.rows).try_for_each(|row| {
-                        builder.push(values.get(row)).map_err(|problem| blame(row, problem))
-                    })?;
+                    for row in 0..self.rows {
+                        match values.get(row) {
+                            cell if to.rules.holds_empty && cell.spells_empty() => builder.push_empty(),
+                            cell => builder.push(cell).map_err(|problem| blame(row, problem))?,
+                        }
+                    }
                     builder.finish().map_err(Error::new)?
                 }
             };

@@ -20,6 +20,7 @@ pub struct Builder {
     kind: Type,
     store: Store,
     converter: Converter,
+    empty_rows: Vec<usize>,
 }
 
 struct Store {
@@ -37,7 +38,7 @@ impl Builder {
             if kind == Type::Any { ANY_FIELDS.map(|(_, kind)| Self::new(kind)).into() } else { Vec::new() };
         let store =
             Store { nulls: NullBufferBuilder::new(0), words: Vec::new(), bytes: Vec::new(), any_fields };
-        Self { kind, store, converter: Converter::default() }
+        Self { kind, store, converter: Converter::default(), empty_rows: Vec::new() }
     }
 
     pub(crate) fn in_zone(mut self, zone: Option<&TimeZone>) -> Self {
@@ -72,6 +73,13 @@ impl Builder {
     #[inline]
     pub fn push_null(&mut self) {
         self.store.push_null(&self.kind);
+    }
+
+    /// Adds [`Cell::EMPTY`] to a column that is for neither text nor bytes.
+    #[cold]
+    pub fn push_empty(&mut self) {
+        self.empty_rows.push(self.store.nulls.len());
+        self.push_null();
     }
 
     /// Adds a value, converted to the column's type if that loses nothing.
@@ -187,7 +195,9 @@ impl Builder {
             nested => arrow_array::new_null_array(nested, rows),
         };
         words.clear();
-        Ok(Values::new(array, &self.kind))
+        let mut values = Values::new(array, &self.kind);
+        values.empty_rows = (!self.empty_rows.is_empty()).then(|| self.empty_rows.drain(..).collect());
+        Ok(values)
     }
 }
 

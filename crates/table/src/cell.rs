@@ -41,6 +41,15 @@ pub enum Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
+    /// What Cassandra allows in a column of any type, and tells from NULL: a value of no bytes.
+    pub const EMPTY: Self = Self::Bytes(&[]);
+
+    /// Whether it is [`Cell::EMPTY`], or the spelling of that in a file.
+    #[inline]
+    pub fn spells_empty(self) -> bool {
+        matches!(self, Self::Bytes([]) | Self::Field("\\x"))
+    }
+
     /// Its text, if that is how it is kept.
     #[inline]
     pub fn as_str(self) -> Option<&'a str> {

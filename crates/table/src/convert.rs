@@ -12,7 +12,7 @@ use crate::{Cell, Misfit, Type};
 /// Buffers for what a conversion makes, and the zone of timestamps that have none.
 #[derive(Default)]
 pub struct Converter {
-    pub zone: Option<TimeZone>,
+    pub(crate) zone: Option<TimeZone>,
     text: String,
     bytes: Vec<u8>,
 }
@@ -24,6 +24,8 @@ impl Converter {
     /// `cell` as the variant that `kind` has, and within its range.
     pub fn convert<'a>(&'a mut self, cell: Cell<'a>, kind: &Type) -> Result<Cell<'a>, Misfit> {
         self.try_convert(cell, kind).map_err(|advice| {
+            let advice =
+                if cell.spells_empty() { "it is a value of no bytes, which is not NULL" } else { advice };
             let separator = if advice.is_empty() { "" } else { "; " };
             format!("{} does not fit the type {kind}{separator}{advice}", cell.excerpt())
         })

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use quern_core::panic::guard;
 use quern_core::parallel::lock;
 use quern_core::store::{Push, Source, Split, SplitReader, Volume};
-use quern_core::{Error, Result, value};
+use quern_core::{Error, Result, Url, value};
 
 use crate::{Batch, Reading};
 
@@ -26,6 +26,14 @@ pub trait Table: Send + Sync {
 
     /// The names of its columns, or of those that its URL chooses.
     fn columns(&self) -> Result<Vec<String>>;
+
+    /// Tells it an output of the job, before it is split. It may then add [`Batch::history`].
+    fn may_feed(&self, _output: &Url) {}
+
+    /// As [`Source::note`].
+    fn note(&self) -> Option<String> {
+        None
+    }
 
     /// As [`Source::splits`]. There is at least one.
     fn splits(&self, request: &Request, split_bytes: &dyn Fn(u64) -> u64) -> Result<Vec<Split>>;
@@ -58,6 +66,10 @@ impl<R: Reading> TableSource<R> {
 impl<R: Reading> Source<R::Record> for TableSource<R> {
     fn splits(&self, split_bytes: &dyn Fn(u64) -> u64) -> Result<Vec<Split>> {
         self.table.splits(&self.plan()?.0, split_bytes)
+    }
+
+    fn note(&self) -> Option<String> {
+        self.table.note()
     }
 
     /// A thread of its own fetches the next batch while the last is used. It is not waited for
@@ -118,6 +130,10 @@ impl<T: ?Sized> Source<T> for Chain<T> {
             }
         }
         Ok(splits)
+    }
+
+    fn note(&self) -> Option<String> {
+        self.0.iter().filter_map(|source| source.note()).reduce(|notes, note| format!("{notes}; {note}"))
     }
 
     fn open(&self, split: &Split) -> Result<Box<dyn SplitReader<T> + '_>> {

@@ -42,7 +42,8 @@ impl<'a> Digits<'a> {
         Some(Self { is_negative: text.starts_with('-') && !is_zero, significant, exponent })
     }
 
-    fn digits(&self) -> impl Iterator<Item = u8> {
+    /// From the first to the last that is not zero.
+    pub fn digits(&self) -> impl Iterator<Item = u8> {
         self.significant[0].bytes().chain(self.significant[1].bytes())
     }
 

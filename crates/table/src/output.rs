@@ -1,12 +1,15 @@
 //! Tables as a job's output: which column goes to which, and the conversion of every value.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::tz::TimeZone;
-use quern_core::store::{Commit, Mode, Part, PartWriter, Push, Receipt, Sink, Volume};
-use quern_core::{Error, Options, Result};
+use quern_core::spool::Spool;
+use quern_core::store::{Commit, Mode, Part, PartWriter, Push, Receipt, Resources, Sink, Volume};
+use quern_core::{Error, Options, Result, value};
 use quern_formats::row::Columns;
 
+use crate::collisions::{self, Fingerprints, Trail};
 use crate::{Batch, Column, Schema, Type};
 
 /// An output that takes batches.
@@ -23,6 +26,17 @@ pub trait TableOutput: Commit {
     /// The table, if it was there before the job.
     fn existing(&self) -> Result<Option<Arc<Schema>>>;
 
+    /// If not, each row is an upsert by its loader's key that shows at once. The job then fails if
+    /// two different rows have one key, and its loader says which columns of the key may be NULL.
+    fn is_transactional(&self) -> bool {
+        true
+    }
+
+    /// Whether its user chose the order of the existing table's columns, so that they can be met by position.
+    fn has_column_order(&self) -> bool {
+        true
+    }
+
     /// Starts a part. `wanted` is some of the existing table's columns, or else what the table
     /// should be able to hold. Its key is the one to create or to upsert by.
     fn loader(&self, part: Part, wanted: &Schema) -> Result<Box<dyn Loader>>;
@@ -35,6 +49,11 @@ pub trait Loader {
 
     /// Takes rows that have exactly its schema, and obey its rules.
     fn load(&mut self, batch: &Batch) -> Result;
+
+    /// Fails if it must not take rows like these at all. It comes before each `load`.
+    fn vet(&self, _batch: &Batch) -> Result {
+        Ok(())
+    }
 
     /// Completes the part, and returns what the commit needs.
     fn finish(self: Box<Self>) -> Result<Vec<u8>>;
@@ -69,12 +88,19 @@ pub struct TableSink {
     output: Arc<dyn TableOutput>,
     options: OutputOptions,
     mode: Mode,
+    spool: Spool,
+    has_loaded: Arc<AtomicBool>,
 }
 
 impl TableSink {
     /// Nothing is asked of the table yet.
-    pub fn new(output: Arc<dyn TableOutput>, options: OutputOptions, mode: Mode) -> Self {
-        Self { output, options, mode }
+    pub fn new(
+        output: Arc<dyn TableOutput>,
+        options: OutputOptions,
+        mode: Mode,
+        resources: &Resources,
+    ) -> Self {
+        Self { output, options, mode, spool: Spool::new(resources), has_loaded: Arc::default() }
     }
 
     fn cannot(&self, cause: impl std::fmt::Display) -> Error {
@@ -106,6 +132,8 @@ impl TableSink {
                 .iter()
                 .map(|name| Ok(&table.columns[find(name)?]))
                 .collect::<Result<_>>()?
+        } else if !self.output.has_column_order() {
+            return Err(Error::new(format!("{}; name the target of each with `?columns=`", ours())));
         } else if source.columns.len() == table.columns.len() {
             table.columns.iter().collect()
         } else {
@@ -168,6 +196,13 @@ impl Commit for TableSink {
     fn prepare(&self, mut receipts: Vec<Receipt>) -> Result {
         let first = receipts.first().map(|receipt| receipt.part);
         receipts.retain(|receipt| !receipt.detail.is_empty());
+        let mut trails = Vec::new();
+        for receipt in &mut receipts {
+            let (detail, trail): (_, Option<Trail>) = value::decode(&receipt.detail)?;
+            receipt.detail = detail;
+            trails.extend(trail);
+        }
+        collisions::check(&trails, &self.spool).map_err(|error| self.cannot(error))?;
         if receipts.is_empty() && self.needs_types()? {
             let (Some(names), Some(part)) = (&self.options.columns, first) else {
                 return Err(self.cannot(
@@ -190,7 +225,15 @@ impl Commit for TableSink {
     }
 
     fn abort(&self) -> Result {
-        self.output.abort()
+        self.output.abort()?;
+        if self.output.is_transactional() || !self.has_loaded.load(Ordering::SeqCst) {
+            return Ok(());
+        }
+        let mode = if self.mode == Mode::Create { " with --mode upsert" } else { "" };
+        Err(Error::new(format!(
+            "{} may be partly written, and running again{mode} is safe",
+            self.output.name()
+        )))
     }
 }
 
@@ -201,6 +244,7 @@ impl Sink<Batch> for TableSink {
             part,
             loader: None,
             route: None,
+            fingerprints: None,
             volume: Volume::default(),
         }))
     }
@@ -217,6 +261,7 @@ struct Writer {
     part: Part,
     loader: Option<Box<dyn Loader>>,
     route: Option<Route>,
+    fingerprints: Option<Fingerprints>,
     volume: Volume,
 }
 
@@ -236,8 +281,16 @@ impl Writer {
             Some(loader) => loader,
             none => none.insert(self.sink.output.loader(self.part, &wanted)?),
         };
-        let mut target = Schema { key: wanted.key.clone(), ..Schema::clone(loader.schema()) };
-        target.columns.iter_mut().for_each(|column| column.is_nullable &= !wanted.key.contains(&column.name));
+        let mut target = Schema::clone(loader.schema());
+        if self.sink.output.is_transactional() {
+            target.key = wanted.key.clone();
+            target
+                .columns
+                .iter_mut()
+                .for_each(|column| column.is_nullable &= !wanted.key.contains(&column.name));
+        } else {
+            self.fingerprints.get_or_insert_with(|| Fingerprints::new(&target, self.sink.spool.clone()));
+        }
         let columns = target
             .columns
             .iter()
@@ -273,13 +326,19 @@ impl Push<Batch> for Writer {
         let batch = batch.cast(&route.target, self.sink.options.zone.as_ref())?;
         self.route = Some(route);
         self.volume += batch.volume();
-        self.loader.as_mut().filter(|_| batch.rows() > 0).map_or(Ok(()), |loader| loader.load(&batch))
+        let Some(loader) = self.loader.as_mut().filter(|_| batch.rows() > 0) else { return Ok(()) };
+        loader.vet(&batch)?;
+        self.fingerprints.as_mut().map_or(Ok(()), |fingerprints| fingerprints.add(&batch))?;
+        self.sink.has_loaded.store(true, Ordering::SeqCst);
+        loader.load(&batch)
     }
 }
 
 impl PartWriter<Batch> for Writer {
     fn finish(self: Box<Self>) -> Result<Receipt> {
-        let detail = self.loader.map(|loader| loader.finish()).transpose()?.unwrap_or_default();
+        let trail = self.fingerprints.map(Fingerprints::finish).transpose()?;
+        let detail = self.loader.map(|loader| value::to_bytes(&(loader.finish()?, trail)));
+        let detail = detail.transpose()?.unwrap_or_default();
         Ok(Receipt { part: self.part, volume: self.volume, detail })
     }
 }

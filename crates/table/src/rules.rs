@@ -29,6 +29,8 @@ pub struct Rules {
     pub refuses_infinite_days: bool,
     /// Whether it has no days such as `0000-00-00`.
     pub refuses_invalid_days: bool,
+    /// Whether it does hold [`Cell::EMPTY`], though it is for neither text nor bytes.
+    pub holds_empty: bool,
 }
 
 impl Rules {

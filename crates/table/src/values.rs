@@ -18,6 +18,8 @@ pub const ANY_FIELDS: [(&str, Type); 4] =
 pub struct Values {
     pub(crate) array: ArrayRef,
     nulls: Option<NullBuffer>,
+    /// The rows that are [`Cell::EMPTY`], in order. The array has them as NULL.
+    pub(crate) empty_rows: Option<Arc<[usize]>>,
     data: Data,
 }
 
@@ -91,7 +93,8 @@ impl Values {
             }
             Type::Nested(_) => Data::Nested(Arc::default()),
         };
-        Self { nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0), array, data }
+        let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
+        Self { nulls, empty_rows: None, array, data }
     }
 
     /// The first row that is NULL.
@@ -99,11 +102,17 @@ impl Values {
         self.nulls.as_ref()?.iter().position(|is_valid| !is_valid)
     }
 
+    /// The rows that are [`Cell::EMPTY`] in a column that is not for bytes.
+    pub fn empty_rows(&self) -> impl Iterator<Item = usize> {
+        self.empty_rows.iter().flat_map(|rows| rows.iter().copied())
+    }
+
     /// The value of a row, which the batch must have.
     #[inline(always)]
     pub fn get(&self, row: usize) -> Cell<'_> {
         if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-            return Cell::Null;
+            let is_empty = self.empty_rows.as_ref().is_some_and(|rows| rows.binary_search(&row).is_ok());
+            return if is_empty { Cell::EMPTY } else { Cell::Null };
         }
         match &self.data {
             Data::Null => Cell::Null,

@@ -103,10 +103,10 @@ impl NameNodes {
         Err(most_telling.unwrap_or_else(|| HdfsError::InvalidArgument("there is no NameNode".to_owned())))
     }
 
-    async fn connect(&self, address: &String) -> Result<Arc<RpcConnection<()>>> {
-        let (config, owned_address) = (self.config.clone(), address.clone());
+    async fn connect(&self, address: &str) -> Result<Arc<RpcConnection<()>>> {
+        let (config, owned_address) = (self.config.clone(), address.to_owned());
         let resolved = tokio::task::spawn_blocking(move || config.token_service(&owned_address));
-        let aliases = [resolved.await.map_err(io::Error::from)?, address.clone()];
+        let aliases = [resolved.await.map_err(io::Error::from)?, address.to_owned()];
         let principal = match self.config.get("dfs.namenode.kerberos.principal") {
             Some(principal) => KerberosServerPrincipal::Configured(principal.to_owned()),
             None => KerberosServerPrincipal::Pattern(

@@ -9,7 +9,7 @@ mod types;
 
 use std::sync::Arc;
 
-use quern_core::store::Mode;
+use quern_core::store::{Mode, Resources};
 use quern_core::{Error, Options, Result, Url};
 use quern_net::Network;
 use quern_relational::{Database, InputOptions, SqlTable, Staged, database_and_table};
@@ -47,10 +47,15 @@ pub fn input(url: &Url) -> Result<Arc<dyn Table>> {
 }
 
 /// The table that `url` names, as an output.
-pub fn output(url: &Url, mode: Mode) -> Result<TableSink> {
+pub fn output(url: &Url, mode: Mode, resources: &Resources) -> Result<TableSink> {
     let mut options = url.options();
     let (database, table) = MySql::at(url, &mut options)?;
     let output = OutputOptions::take(&mut options)?;
     options.finish()?;
-    Ok(TableSink::new(Arc::new(Staged::new(url.to_string(), database, table, mode)?), output, mode))
+    Ok(TableSink::new(
+        Arc::new(Staged::new(url.to_string(), database, table, mode)?),
+        output,
+        mode,
+        resources,
+    ))
 }

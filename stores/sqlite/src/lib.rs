@@ -53,5 +53,6 @@ pub fn output(url: &Url, mode: Mode, resources: &Resources) -> Result<TableSink>
         Arc::new(Output::new(name, url.path(), table.unwrap_or_default(), mode, resources)),
         output,
         mode,
+        resources,
     ))
 }

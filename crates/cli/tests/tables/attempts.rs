@@ -20,8 +20,8 @@ fn sink(db: &Db, table: &str, is_driver: bool) -> TypedSink {
         Resources { threads: 1, max_record_bytes: 99, temp_dir: std::env::temp_dir(), is_driver },
     );
     let sink = match db.kind {
-        Kind::Mysql | Kind::Mariadb => quern_mysql::output(&url, Mode::Append),
-        Kind::Postgres => quern_postgres::output(&url, Mode::Append),
+        Kind::Mysql | Kind::Mariadb => quern_mysql::output(&url, Mode::Append, &resources),
+        Kind::Postgres => quern_postgres::output(&url, Mode::Append, &resources),
         Kind::Sqlite => quern_sqlite::output(&url, Mode::Append, &resources),
     };
     TypedSink::new(Arc::new(sink.unwrap()), &resources)

@@ -22,6 +22,10 @@ impl<T: ?Sized + 'static> SourceStage for Read<T> {
         self.source.splits(split_bytes)
     }
 
+    fn note(&self) -> Option<String> {
+        self.source.note()
+    }
+
     fn open(&self, split: &Split) -> Result<OpenSplit<'_>> {
         let reader = self.source.open(split)?;
         Ok(Arc::new(move |task: &Task<'_>| {

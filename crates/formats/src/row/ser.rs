@@ -187,11 +187,13 @@ impl<W: CellWriter> ser::Serializer for &mut Row<'_, W> {
     type SerializeStructVariant = Impossible<(), Stop>;
 
     numbers! { |out, number| out.signed(number.into(), 8 * size_of_val(&number) as u8);
-        serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64)
+        serialize_i8(i8) serialize_i16(i16) serialize_i32(i32)
     }
+    numbers!(|out, number| out.signed(number, 64); serialize_i64(i64));
     numbers! { |out, number| out.unsigned(number.into(), 8 * size_of_val(&number) as u8);
-        serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64)
+        serialize_u8(u8) serialize_u16(u16) serialize_u32(u32)
     }
+    numbers!(|out, number| out.unsigned(number, 64); serialize_u64(u64));
     numbers!(|out, number| out.digits(itoa::Buffer::new().format(number)); serialize_i128(i128) serialize_u128(u128));
     numbers!(|out, number| out.f32(number); serialize_f32(f32));
     numbers!(|out, number| out.f64(number); serialize_f64(f64));

@@ -147,25 +147,33 @@ pub struct Binder<'a> {
     spec: &'a JobSpec,
     file_systems: &'a FileSystems,
     resources: Resources,
+    outputs: Vec<Url>,
 }
 
 impl<'a> Binder<'a> {
-    pub fn new(spec: &'a JobSpec, file_systems: &'a FileSystems, is_driver: bool) -> Self {
-        Self { spec, file_systems, resources: spec.settings.resources(is_driver) }
+    pub fn new<'p>(
+        spec: &'a JobSpec,
+        file_systems: &'a FileSystems,
+        output_ports: impl Iterator<Item = &'p String>,
+        is_driver: bool,
+    ) -> Result<Self> {
+        let outputs = output_ports.filter_map(|port| spec.ports.get(port)).flatten();
+        let outputs = outputs.map(|text| Url::parse(text)).collect::<Result<_>>()?;
+        let binder = Self { spec, file_systems, resources: spec.settings.resources(is_driver), outputs };
+        binder.check_apart().map(|()| binder)
     }
 
     /// Refuses an output inside another, since committing one would get in the way of the other.
-    pub fn check_apart<'p>(&self, output_ports: impl Iterator<Item = &'p String>) -> Result {
-        let place = |text: &String| {
-            let url = Url::parse(text)?;
-            let shown = self.file_systems.connect(&url)?.display(url.path());
+    fn check_apart(&self) -> Result {
+        let place = |url: &Url| {
+            let shown = self.file_systems.connect(url)?.display(url.path());
             let is_local_path = url.scheme() == "file" && url.path() != "-";
             let local = is_local_path.then(|| std::path::absolute(url.path()).ok()).flatten();
-            Ok((local.unwrap_or_else(|| shown.into()), url))
+            Ok((local.unwrap_or_else(|| shown.into()), url.clone()))
         };
-        let urls = output_ports.filter_map(|port| self.spec.ports.get(port)).flatten();
+        let urls = self.outputs.iter();
         #[cfg(feature = "tables")]
-        let urls = urls.filter(|text| !Url::parse(text).is_ok_and(|url| tables::is_table(&url)));
+        let urls = urls.filter(|url| !tables::is_table(url));
         let places: Vec<_> = urls.map(place).collect::<Result<_>>()?;
         for (outer, outer_url) in &places {
             if let Some((_, inner_url)) =
@@ -194,7 +202,7 @@ impl<'a> Binder<'a> {
 
     #[cfg(feature = "tables")]
     pub fn batch_source(&self, port: &str) -> Result<Box<dyn Source<quern_table::Batch>>> {
-        tables::batches(self.file_systems, self.urls(port)?, &self.resources, None)
+        tables::batches(self.file_systems, self.urls(port)?, &self.resources, None, &self.outputs)
     }
 
     #[cfg(feature = "tables")]

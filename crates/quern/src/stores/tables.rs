@@ -20,16 +20,12 @@ struct Store {
 
 const STORES: &[Store] = &[
     #[cfg(feature = "mysql")]
-    Store {
-        schemes: &["mysql", "mariadb"],
-        input: quern_mysql::input,
-        output: |url, mode, _| quern_mysql::output(url, mode),
-    },
+    Store { schemes: &["mysql", "mariadb"], input: quern_mysql::input, output: quern_mysql::output },
     #[cfg(feature = "postgres")]
     Store {
         schemes: &["postgres", "postgresql"],
         input: quern_postgres::input,
-        output: |url, mode, _| quern_postgres::output(url, mode),
+        output: quern_postgres::output,
     },
     #[cfg(feature = "sqlite")]
     Store { schemes: &["sqlite"], input: quern_sqlite::input, output: quern_sqlite::output },
@@ -49,11 +45,16 @@ fn source<R: Reading>(
     urls: &[String],
     resources: &Resources,
     limit: Option<u64>,
+    outputs: &[Url],
     of_files: impl Fn(FileSource) -> Box<dyn Source<R::Record>>,
 ) -> Result<Box<dyn Source<R::Record>>> {
     let urls = urls.iter().map(|text| Ok((text, Url::parse(text)?))).collect::<Result<Vec<_>>>()?;
     let source = |alike: &[(&String, Url)]| match store(&alike[0].1) {
-        Some(store) => Ok(Box::new(TableSource::<R>::new((store.input)(&alike[0].1)?, limit)) as _),
+        Some(store) => {
+            let table = (store.input)(&alike[0].1)?;
+            outputs.iter().for_each(|output| table.may_feed(output));
+            Ok(Box::new(TableSource::<R>::new(table, limit)) as _)
+        }
         None => {
             let locations = alike.iter().map(|(text, _)| file_systems.locate(text)).collect::<Result<_>>()?;
             Ok(of_files(FileSource::new(locations, resources.clone())))
@@ -69,8 +70,11 @@ pub fn batches(
     urls: &[String],
     resources: &Resources,
     limit: Option<u64>,
+    outputs: &[Url],
 ) -> Result<Box<dyn Source<Batch>>> {
-    source::<Whole>(file_systems, urls, resources, limit, |files| Box::new(BatchFiles::new(files, limit)))
+    source::<Whole>(file_systems, urls, resources, limit, outputs, |files| {
+        Box::new(BatchFiles::new(files, limit))
+    })
 }
 
 pub fn records<T: Record + ?Sized>(
@@ -78,7 +82,7 @@ pub fn records<T: Record + ?Sized>(
     urls: &[String],
     resources: &Resources,
 ) -> Result<Box<dyn Source<T>>> {
-    source::<Typed<T>>(file_systems, urls, resources, None, |files| Box::new(RecordFiles::new(files)))
+    source::<Typed<T>>(file_systems, urls, resources, None, &[], |files| Box::new(RecordFiles::new(files)))
 }
 
 pub fn batch_sink(

@@ -1,6 +1,7 @@
 //! Parquet.
 
 mod chunks;
+mod empties;
 mod notes;
 mod read;
 mod write;

@@ -18,6 +18,7 @@ use quern_formats::{Piece, Shape};
 use quern_table::{Batch, Column, Reading, Schema, Type};
 
 use super::chunks::Chunks;
+use super::empties::Empties;
 use super::notes;
 use crate::FileSource;
 use crate::source::Portion;
@@ -77,9 +78,12 @@ pub fn read<R: Reading>(
     if piece.start == 0 && footer.metadata().file_metadata().num_rows() == 0 {
         deliver(&quern_table::BatchBuilder::new(schema.clone()).finish()?, 0)?;
     }
+    let (empties, mut rows_so_far) = (Empties::of(footer.metadata().file_metadata()), 0u64);
     for (index, group) in footer.metadata().row_groups().iter().enumerate() {
         let start = group.columns().first().map_or(0, |first| bytes_of(first).start).min(len - 1);
         let (rows, bytes) = (group.num_rows().max(0) as u64, group.compressed_size().max(0) as u64);
+        let first_row = rows_so_far;
+        rows_so_far = rows_so_far.saturating_add(rows);
         if !piece.contains(&start) {
             continue;
         } else if chosen.is_empty() {
@@ -97,7 +101,8 @@ pub fn read<R: Reading>(
         while let Some(batch) =
             guard(|| batches.next().transpose().map_err(Error::new)).map_err(|error| damaged(&error))?
         {
-            let batch = Batch::from_arrow(&batch, stored.clone()).map_err(|error| unreadable(&error))?;
+            let mut batch = Batch::from_arrow(&batch, stored.clone()).map_err(|error| unreadable(&error))?;
+            empties.restore(&mut batch, first_row.saturating_add(rows_read));
             rows_read += batch.rows() as u64;
             deliver(&batch.select(&places, schema.clone()), bytes / rows.max(1) * batch.rows() as u64)?;
         }
@@ -154,6 +159,8 @@ fn choose<R: Reading>(
         footer.metadata().file_metadata().key_value_metadata().map_or(&[], |pairs| pairs),
         &mut schema,
     );
+
+    Empties::of(footer.metadata().file_metadata()).allow_in(&mut schema);
 
     let all = schema.names();
     let offered: Vec<usize> = match names {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter};
+use parquet::file::metadata::{FileMetaData, ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::ColumnPath;
 use quern_core::fs::Kind;
@@ -17,6 +17,7 @@ use quern_formats::{FileFormat, FileOptions, Preamble};
 use quern_table::{Batch, BatchSink, Column, Rules, Schema, Type};
 use serde::{Deserialize, Serialize};
 
+use super::empties::Empties;
 use super::notes;
 use crate::parts::{Chunks, Destination, Written};
 use crate::{Feeds, Location, destination};
@@ -88,6 +89,7 @@ impl ParquetSink {
                 refuses_infinite_days: has_days,
                 refuses_non_finite: matches!(column.kind, Type::Decimal(..)),
                 max_chars: column.rules.max_chars,
+                holds_empty: column.rules.holds_empty,
                 ..Rules::default()
             };
             Column { rules, ..column }
@@ -147,8 +149,9 @@ fn footer(metadata: &ParquetMetaData) -> Result<Vec<u8>, ParquetError> {
 
 /// The footer of parts that follow each other, each with the bytes of its row groups.
 fn joined_footer(first: &ParquetMetaData, parts: &[(ParquetMetaData, u64)]) -> Result<Vec<u8>, ParquetError> {
-    let (mut groups, mut shift) = (Vec::new(), 0);
+    let (mut groups, mut shift, mut empties) = (Vec::new(), 0, Empties::default());
     for (part, bytes) in parts {
+        empties.append(Empties::of(part.file_metadata())).map_err(ParquetError::General)?;
         for group in part.row_groups() {
             let moved = group.columns().iter().map(|chunk| {
                 let builder =
@@ -167,7 +170,16 @@ fn joined_footer(first: &ParquetMetaData, parts: &[(ParquetMetaData, u64)]) -> R
         }
         shift += *bytes as i64;
     }
-    footer(&first.clone().into_builder().set_row_groups(groups).build())
+    let file = first.file_metadata();
+    let file = FileMetaData::new(
+        file.version(),
+        groups.iter().map(|group| group.num_rows()).sum(),
+        file.created_by().map(str::to_owned),
+        Some(empties.replace_in(file.key_value_metadata())),
+        file.schema_descr_ptr(),
+        file.column_orders().cloned(),
+    );
+    footer(&ParquetMetaData::new(file, groups))
 }
 
 impl Commit for ParquetSink {
@@ -243,6 +255,7 @@ struct Writer {
 struct Started {
     schema: Arc<Schema>,
     source_names: Vec<String>,
+    empties: Empties,
     encoder: ArrowWriter<Vec<u8>>,
     chunks: Box<dyn Chunks>,
 }
@@ -257,7 +270,13 @@ impl Writer {
             encoder.inner_mut().clear();
         }
         let chunks = self.sink.destination.start_part(self.part, &self.sink.preamble())?;
-        Ok(Started { schema, source_names: batch.schema().names(), encoder, chunks })
+        Ok(Started {
+            schema,
+            source_names: batch.schema().names(),
+            empties: Empties::default(),
+            encoder,
+            chunks,
+        })
     }
 }
 
@@ -281,6 +300,7 @@ impl Push<Batch> for Writer {
             ));
         }
         let batch = batch.settle_doubtful_rows(false)?.cast(&started.schema, None)?;
+        started.empties.add(&batch).map_err(|cause| Error::io("write", &self.sink.name, cause))?;
         started.encoder.write(&batch.to_arrow()?).map_err(|error| self.sink.failed(error))?;
         self.volume += Volume { records: batch.rows() as u64, bytes: started.drain()? };
         Ok(())
@@ -295,6 +315,11 @@ impl PartWriter<Batch> for Writer {
             started.encoder.flush().and_then(|()| Ok(started.encoder.sync()?)).map_err(failed)?;
             volume.bytes += started.drain()?;
             let row_group_bytes = (started.encoder.bytes_written() - MAGIC.len()) as u64;
+            started
+                .empties
+                .note()
+                .into_iter()
+                .for_each(|note| started.encoder.append_key_value_metadata(note));
             started.encoder.finish().map_err(failed)?;
             let footer = started.encoder.inner().clone();
             if !sink.is_one_file {
