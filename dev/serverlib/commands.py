@@ -30,7 +30,7 @@ KINDS = {
     "s3": "s3.S3",
 }
 # Clients that need no server: the module that installs each, and the setting that tells where it is.
-CLIENTS = {"hadoop": "HADOOP_HOME", "sqlite": "SQL"}
+CLIENTS = {"dsbulk": "DSBULK", "hadoop": "HADOOP_HOME", "sqlite": "SQL"}
 ROOT = Path(os.environ.get("QUERN_SERVERS_DIR") or CACHE / "servers").resolve()
 
 
@@ -98,7 +98,7 @@ def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dev/servers", description=__doc__, epilog=f"Names: {', '.join(KINDS)}.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    command = commands.add_parser("install", help="fetch the servers' programs, or the client `hadoop` or `sqlite`")
+    command = commands.add_parser("install", help=f"fetch the servers' programs, or a client: {', '.join(CLIENTS)}")
     command.add_argument("names", metavar="NAME", nargs="*", type=one_of(*KINDS, *CLIENTS), help="default: all")
     command.set_defaults(action=install)
 

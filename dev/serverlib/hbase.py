@@ -51,6 +51,14 @@ def java(folder: Path, *options: Word) -> list[Word]:
     return jvm.java(folder, *REFLECTION, logging, "-Dfile.encoding=UTF-8", *options)
 
 
+def write_configuration(folder: Path, properties: hadoop.Properties) -> None:
+    """Hadoop's classes do not look in hbase-site.xml."""
+    for_hadoop = {name: value for name, value in properties.items() if name.startswith("hadoop.")}
+    for_hbase = {name: value for name, value in properties.items() if name not in for_hadoop}
+    hadoop.write_properties(folder / "core-site.xml", for_hadoop)
+    hadoop.write_properties(folder / "hbase-site.xml", for_hbase)
+
+
 def write_launcher(file: Path, configuration: Path, *options: Word) -> Path:
     folder = file.parent
     places = {

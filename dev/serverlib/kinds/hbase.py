@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from .. import hadoop, hbase, jvm
+from .. import hbase, jvm
 from ..files import write
 from ..hadoop import Properties
 from ..processes import LOOPBACK, listens
@@ -92,8 +92,8 @@ class Hbase(Server):
         lines = [f"{name}={value}\n" for name, value in self.zookeeper_properties().items()]
         write(self.folder / "zk/zoo.cfg", "".join(lines))
         for node in ["master", *self.region_servers]:
-            hadoop.write_properties(self.folder / node / "conf/hbase-site.xml", self.server_properties(node))
-        hadoop.write_properties(self.folder / "client/hbase-site.xml", self.client_properties())
+            hbase.write_configuration(self.folder / node / "conf", self.server_properties(node))
+        hbase.write_configuration(self.folder / "client", self.client_properties())
         hbase.write_launcher(self.launcher, self.folder / "client", *self.shared_options())
 
     def shared_options(self) -> list[str]:
