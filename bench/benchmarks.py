@@ -4,8 +4,11 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from cassandra_jobs import CASSANDRA_JOBS, cassandra
+from hbase_jobs import HBASE_JOBS, hbase
 from hdfs import hdfs
 from inputs import Inputs
 from measure import BENCH, BINARIES, WORK, Command, Measured, Row, race, require_same_output
@@ -99,21 +102,29 @@ def scaling(inputs: Inputs, rounds: int) -> Iterator[Row]:
         yield [f"`{job.programs[0]}`", job.input, seconds(tenth), seconds(whole), *ratios]
 
 
-TABLES: dict[str, Callable[[Inputs, int], Iterator[Row]]] = {
-    table.__name__: table for table in [speed, small, memory, scaling, hdfs, mysql, postgres]
+Table = Callable[[Inputs, int], Iterator[Row]]
+
+TABLES: dict[str, Table] = {
+    table.__name__: table for table in [speed, small, memory, scaling, hdfs, mysql, postgres, cassandra, hbase]
+}
+# Single rows of the slowest tables.
+ROWS: dict[str, Table] = {
+    **{f"cassandra-{job}": partial(cassandra, jobs=[job]) for job in CASSANDRA_JOBS},
+    **{f"hbase-{job}": partial(hbase, jobs=[job]) for job in HBASE_JOBS},
 }
 GROUPS = {"tables": ["mysql", "postgres"]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("--only", action="append", choices=[*TABLES, *GROUPS], help="what to make; may be repeated")
+    choices = [*TABLES, *GROUPS, *ROWS]
+    parser.add_argument("--only", action="append", choices=choices, help="what to make; may be repeated")
     parser.add_argument("--rounds", type=int, default=3, help="how often each command runs; the best counts")
     arguments = parser.parse_args()
     inputs = Inputs(WORK / "inputs")
     for name in [name for word in arguments.only or TABLES for name in GROUPS.get(word, [word])]:
         print(f"\n## {name}\n")
-        for number, row in enumerate(TABLES[name](inputs, arguments.rounds)):
+        for number, row in enumerate((TABLES | ROWS)[name](inputs, arguments.rounds)):
             print("|", " | ".join(row), "|", flush=True)
             if number == 0:
                 print("|---" * len(row) + "|")

@@ -107,6 +107,10 @@ def orders(_: Inputs, target: Path) -> None:
     duckdb.sql(query).write_parquet(str(target))
 
 
+def orders_csv(inputs: Inputs, target: Path) -> None:
+    duckdb.read_parquet(str(inputs.path("orders.parquet"))).limit(2_000_000).write_csv(str(target), header=True)
+
+
 MAKERS: dict[str, Maker] = {
     "gcide.txt": dictionary,
     "prose.txt": prose,
@@ -122,6 +126,7 @@ MAKERS: dict[str, Maker] = {
         " from range(10_000_000)"
     ),
     "orders.parquet": orders,
+    "orders.csv": orders_csv,
     "one-customer.csv": fixed("id,name\n1,a\n"),
     "many-orders.csv": generated(
         "select 1 as customer, hash(range) % 100_000_000 as item from range(100_000_000)", ",", header=True

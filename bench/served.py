@@ -15,7 +15,7 @@ from typing import TypeVar
 from measure import BENCH, BINARIES, WORK, Row
 
 SCRIPT = BENCH.parent / "dev/servers"
-FOREIGN_PREFIXES = ("AWS_", "HADOOP_", "MYSQL_", "PG")
+FOREIGN_PREFIXES = ("AWS_", "HADOOP_", "HBASE_", "MYSQL_", "PG")
 
 Result = TypeVar("Result")
 
@@ -33,10 +33,10 @@ def compared(job: str, peer: str, theirs: Timed, ours: Timed) -> Row:
     return [job, peer, *times, f"{theirs.seconds / ours.seconds:.2f}x", *processor]
 
 
-def best_of(contenders: Sequence[Callable[[], Result]], rounds: int) -> list[Result]:
-    """The least result of each, in turns. One more round comes first, to warm the server."""
-    runs = [[contender() for contender in contenders] for _ in range(rounds + 1)]
-    return [min(results) for results in zip(*runs[1:], strict=True)]
+def best_of(contenders: Sequence[Callable[[], Result]], rounds: int, is_warm: bool = False) -> list[Result]:
+    """The least result of each, in turns. One more round comes first if the server is not warm."""
+    runs = [[contender() for contender in contenders] for _ in range(rounds if is_warm else rounds + 1)]
+    return [min(results) for results in zip(*runs[-rounds:], strict=True)]
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def family_cpu(process_ids: list[str]) -> float:
 
 
 @contextmanager
-def serving(name: str) -> Iterator[Server]:
+def serving(name: str, clients: Sequence[str] = ()) -> Iterator[Server]:
     variables = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN_PREFIXES)}
     variables |= {"QUERN_SERVERS_DIR": str(WORK / "servers"), "PATH": f"{BINARIES}:{os.environ['PATH']}"}
 
@@ -97,7 +97,8 @@ def serving(name: str) -> Iterator[Server]:
         return subprocess.check_output([SCRIPT, *arguments], env=variables, text=True).splitlines()
 
     try:
-        variables |= dict(line.split("=", 1) for line in servers("start", name))
+        settings = [*servers("install", name, *clients), *servers("start", name)]
+        variables |= dict(line.split("=", 1) for line in settings)
         yield Server(variables, re.findall(r"\((\d+)\)", "".join(servers("status"))))
     finally:
         servers("stop", name)

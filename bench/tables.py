@@ -14,7 +14,8 @@ from inputs import Inputs
 from measure import BENCH, WORK, Row
 from served import Server, Timed, best_of, compared, serving
 
-PEERS = shlex.join([str(WORK / "venv-tables/bin/python"), str(BENCH / "table_peers.py")])
+PEER_PYTHON = WORK / "venv-tables/bin/python"
+PEERS = shlex.join([str(PEER_PYTHON), str(BENCH / "table_peers.py")])
 COLUMNS = {
     "id": "bigint",
     "customer": "int",
@@ -49,7 +50,7 @@ class Copied:
     peak_mib: float = 0
 
 
-def checksum(reader: str, file: Path) -> object:
+def checksum(reader: str, file: Path) -> tuple[int, int]:
     """The number of rows and the sum of their hashes, which neither their order nor a wider type changes."""
     values = ", ".join(f"{name}::{kind}" for name, kind in COLUMNS.items())
     with duckdb.connect() as connection:

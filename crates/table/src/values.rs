@@ -99,7 +99,8 @@ impl Values {
 
     /// The first row that is NULL.
     pub fn first_null(&self) -> Option<usize> {
-        self.nulls.as_ref()?.iter().position(|is_valid| !is_valid)
+        let mut rows = self.nulls.as_ref()?.iter().enumerate();
+        rows.position(|(row, is_valid)| !is_valid && self.get(row) == Cell::Null)
     }
 
     /// The rows that are [`Cell::EMPTY`] in a column that is not for bytes.

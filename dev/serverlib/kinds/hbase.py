@@ -14,7 +14,7 @@ SMALL_JVM = ["-Xmx768m", *jvm.LIGHT]
 
 class Hbase(Server):
     region_servers = ["rs1"]
-    region_server_options = ["-Xmx4g", "-XX:+UseParallelGC"]
+    region_server_options = ["-Xms4g", "-Xmx4g", "-XX:+UseParallelGC"]
     session_milliseconds = 90_000
 
     def __init__(self, state: State) -> None:

@@ -103,7 +103,8 @@ impl NameNodes {
         Err(most_telling.unwrap_or_else(|| HdfsError::InvalidArgument("there is no NameNode".to_owned())))
     }
 
-    async fn connect(&self, address: &str) -> Result<Arc<RpcConnection<()>>> {
+    async fn connect(&self, address: impl AsRef<str>) -> Result<Arc<RpcConnection<()>>> {
+        let address = address.as_ref();
         let (config, owned_address) = (self.config.clone(), address.to_owned());
         let resolved = tokio::task::spawn_blocking(move || config.token_service(&owned_address));
         let aliases = [resolved.await.map_err(io::Error::from)?, address.to_owned()];
