@@ -44,7 +44,7 @@ class CassandraOrders(Orders):
 
     def dsbulk(self, job: str, place: Path) -> Copied:
         table = '-h 127.0.0.1 -port "$CASSANDRA_PORT" -k bench -t orders'
-        logging = f"--log.verbosity 0 -logDir {quoted(self.scratch / 'logs')}"
+        logging = f"--log.verbosity quiet -logDir {quoted(self.scratch / 'logs')}"
         return self.measure(f'"$DSBULK" {job} {table} -url {quoted(place)} {logging}')[0]
 
     def peer_load(self, file: Path) -> Copied:
@@ -65,5 +65,7 @@ class CassandraOrders(Orders):
 
 
 def cassandra(inputs: Inputs, rounds: int, jobs: Collection[str] = CASSANDRA_JOBS) -> Iterator[Row]:
+    # More rounds of every job would take over five minutes.
+    rounds = rounds if len(jobs) == 1 else min(rounds, 2)
     with serving("cassandra", clients=["dsbulk"]) as server, tempfile.TemporaryDirectory(dir=WORK) as scratch:
         yield from CassandraOrders(server, inputs, Path(scratch)).table(jobs, rounds)
