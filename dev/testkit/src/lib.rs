@@ -17,7 +17,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 /// Variables that could lead a test to the user's own servers and credentials.
-const FOREIGN_PREFIXES: [&str; 7] = ["AWS_", "CASSANDRA_", "HADOOP_", "KRB5", "MYSQL_", "PG", "RCLONE_"];
+const FOREIGN_PREFIXES: [&str; 8] =
+    ["AWS_", "CASSANDRA_", "HADOOP_", "HBASE_", "KRB5", "MYSQL_", "PG", "RCLONE_"];
 
 /// A running server. All tests share it, and it runs on until `dev/servers stop`.
 #[derive(Debug)]

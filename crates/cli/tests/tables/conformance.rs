@@ -1,279 +1,221 @@
-//! What every table store promises.
+//! What every table store promises. The suite needs only tables of three text columns, the first a key.
 
-use crate::db::{Db, Kind, sorted};
+use std::io::Write;
+use std::ops::Deref;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
-/// The rows of `table` as lines, and the number of splits that held any.
-pub fn in_splits(db: &Db, table: &str, split_size: &str) -> (String, usize) {
-    db.quern(&[
-        "copy",
-        &db.url(table),
-        "parts",
-        "--split-size",
-        split_size,
-        "--threads",
-        "3",
-        "--mode",
-        "overwrite",
-    ]);
-    (
-        db.quern(&["fs", "cat", &format!("file://{}/*", db.path("parts"))]),
-        std::fs::read_dir(db.path("parts")).unwrap().count() - 1,
-    )
+use quern::Mode;
+use quern::store::{Attempt, Commit, Part, Sink, TaskId, Url};
+use quern_core::store::Resources;
+use quern_table::{TableSink, TypedSink};
+use serde::Serialize;
+
+use crate::db::{Scratch, sorted};
+use crate::relay::relay;
+
+pub type OpenOutput = fn(&Url, Mode, &Resources) -> quern::Result<TableSink>;
+
+/// A place for tables that no other test uses.
+pub trait Store: Deref<Target = Scratch> + Sync {
+    /// The URL that reads the three columns in order.
+    fn input(&self, table: &str) -> String;
+
+    /// The URL that writes three columns by position, and creates the table if need be.
+    fn output(&self, table: &str) -> String;
+
+    /// What the store's own client reads: a line for each row, with tabs between, and `NULL` for no value.
+    fn rows(&self, table: &str) -> String;
+
+    fn open_output(&self) -> OpenOutput;
+
+    fn is_transactional(&self) -> bool;
+
+    /// The URL's port, if all that the store sends goes through it.
+    fn only_port(&self) -> Option<&str>;
 }
 
-pub fn each_row_is_read_once_at_any_number_of_splits(db: &Db) {
-    db.make_numbers(2000);
-    let text = db.pick([
-        "varchar(20) COLLATE utf8mb4_general_ci",
-        "text COLLATE \"en-x-icu\"",
-        "text COLLATE nocase",
-    ]);
-    let word = db.pick([
-        "concat(substr('aBcDé9Zz_', 1 + n % 9, 1), n)",
-        "substr('aBcDé9Zz_', 1 + n::int % 9, 1) || n",
-        "substr('aBcDé9Zz_', 1 + n % 9, 1) || n",
-    ]);
-    let uuid =
-        db.pick([("char(36)", "uuid()"), ("uuid", "gen_random_uuid()"), ("text", "hex(randomblob(16))")]);
-    for (table, columns, key, values) in [
-        ("dense", "k bigint".to_owned(), "k", "n - 1000".to_owned()),
-        (
-            "skewed",
-            "k bigint".to_owned(),
-            "k",
-            "CASE WHEN n > 3 THEN n ELSE (n - 2) * 9223372036854775807 END".to_owned(),
-        ),
-        ("words", format!("k {text}"), "k", word.to_owned()),
-        ("uuids", format!("k {}", uuid.0), "k", uuid.1.to_owned()),
-        ("pairs", format!("k int, j {text}"), "k, j", format!("n / 1990, {word}")),
-    ] {
-        // So that PostgreSQL and SQLite split by the key too, and not by where rows are stored.
-        let ending = db.pick([String::new(), format!("PARTITION BY HASH (k); CREATE TABLE {table}_0 PARTITION OF {table} FOR VALUES WITH (MODULUS 1, REMAINDER 0)"), "WITHOUT ROWID".to_owned()]);
-        db.sql(&format!("CREATE TABLE {table} ({columns}, PRIMARY KEY ({key})) {ending}; INSERT INTO {table} SELECT {values} FROM numbers"));
-        assert_read_once(db, table, true);
-    }
-    assert_read_once(db, "numbers", true);
-    db.sql("CREATE TABLE keyless (n int); INSERT INTO keyless SELECT n % 1000 FROM numbers");
-    assert_read_once(db, "keyless", !db.is_mysql());
-}
-
-fn assert_read_once(db: &Db, table: &str, can_split: bool) {
-    let expected = db.sql(&format!("SELECT * FROM {table}"));
-    for split_size in ["1GiB", "30KiB", "2KiB"] {
-        let (lines, splits) = in_splits(db, table, split_size);
-        assert!(
-            sorted(&lines) == sorted(&expected) && lines.lines().count() == 2000,
-            "{table} at {split_size}"
-        );
-        assert!(split_size != "2KiB" || (splits >= 5) == can_split, "{table} has {splits} splits");
-        assert_eq!(db.quern(&["count", &db.url(table), "--split-size", split_size]), "2000\n");
-    }
-}
-
-pub fn views_queries_columns_and_conditions(db: &Db) {
-    db.sql(
-        "CREATE TABLE t (id int PRIMARY KEY, first_name varchar(9), age int); CREATE VIEW v AS SELECT first_name FROM t WHERE id > 1;
-         INSERT INTO t VALUES (1, 'ann', 20), (2, 'x41', NULL), (3, 'bo', 7)",
-    );
-    for (table, rows) in [
-        ("v", "x41\nbo\n"),
-        ("t?columns=Age,id&where=age > 8 OR age IS NULL -- why not", "20,1\n,2\n"),
-        ("t?where=first_name LIKE '%41'&columns=id", "2\n"),
-        ("t?where=id%3D3&columns=id", "3\n"),
-        ("?query=SELECT first_name AS who, id * 2 AS twice FROM t ORDER BY id DESC;", "bo,6\nx41,4\nann,2\n"),
-        ("?query=SELECT * FROM t&where=id = 1&columns=first_name", "ann\n"),
-    ] {
-        assert_eq!(db.csv(&db.url(table)), rows, "{table}");
-        assert_eq!(db.quern(&["count", &db.url(table)]), format!("{}\n", rows.lines().count()));
-    }
-    assert_eq!(db.quern(&["copy", &db.url("t?where=id < 0"), "-?format=csv"]), "id,first_name,age\n");
-    assert_eq!(db.quern(&["wordcount", &db.url("v"), "-"]), "bo\t1\nx41\t1\n");
-    assert_eq!(
-        db.quern(&["show", "-n", "2", &db.url("t")]),
-        "id  first_name   age\n--  ----------  ----\n 1  ann           20\n 2  x41         NULL\n"
-    );
-    let schema = db.quern(&["show", "--schema", &db.url("t")]);
-    assert!(schema.lines().nth(2).unwrap().ends_with(" 1") && schema.contains("(9)"), "{schema}");
-
-    db.assert_fails(&["count", &db.url("tt")], &["no such table"]);
-    db.assert_fails(&["count", &db.url("t?columns=first_nam")], &["did you mean `first_name`"]);
-    db.assert_fails(&["count", &db.url("t?wher=1")], &["did you mean `where`"]);
-    db.assert_fails(&["count", &db.url("t?where=size > 1")], &["size"]);
-    db.assert_fails(&["wordcount", &db.url("t"), "-"], &["?columns="]);
-    db.assert_fails(&["copy", &db.url("t?columns=first_name"), &db.url("v")], &["view"]);
-    for statement in ["?query=DELETE FROM t", "t?where=1 = 1); DELETE FROM t; --"] {
-        db.assert_fails(&["copy", &db.url(statement), "-"], &["cannot read"]);
-    }
-    assert_eq!(db.sql("SELECT count(*) FROM t"), "3\n");
-}
-
-pub fn each_mode_does_what_it_says(db: &Db) {
-    let write = |mode: &str, table: &str, csv: &str| {
-        db.write("in.csv", csv);
-        db.command(&["copy", "in.csv", &db.url(table), "--mode", mode]).output().unwrap().status.success()
-    };
-    let rows = || db.sql("SELECT * FROM t ORDER BY id").replace('\t', " ");
-    db.sql("CREATE TABLE t (id int PRIMARY KEY, name varchar(9), note varchar(9) DEFAULT 'none')");
-    assert!(write("create", "t", "Name,ID\na,1\nb,2\n"));
-    assert!(!write("create", "t", "id\n3\n") && !write("append", "t", "id\n3\n2\n"));
-    assert!(write("append", "t", "id,note\n0,zero\n"));
-    assert_eq!(rows(), "0 NULL zero\n1 a none\n2 b none\n");
-    assert!(!write("upsert", "t", "id,name\n1,x\n1,y\n") && !write("upsert", "t", "name\nx\n"));
-    assert!(
-        write("upsert", "t", "id,name\n0,z\n3,c\n")
-            && write("upsert", "t?key=name&columns=name,note", "x,y\nb,bee\n")
-    );
-    assert_eq!(rows(), "0 z zero\n1 a none\n2 b bee\n3 c none\n");
-    db.quern(&["copy", &db.url("t?where=id > 1"), &db.url("t"), "--mode", "overwrite", "--split-size", "1"]);
-    assert_eq!(rows(), "2 b bee\n3 c none\n");
-    db.copy(&db.url("t"), &db.url("keyed"));
-    assert!(write("overwrite", "t", "id\n"));
-    assert_eq!(rows(), "");
-
-    assert!(write("upsert", "new?key=k", "k,v\na,1\nA,2\na ,3\n") && write("create", "headed", "a,b\n"));
-    assert_eq!(db.sql("SELECT count(*) FROM new; SELECT count(b) FROM headed"), "3\n0\n");
-    for duplicate in ["INSERT INTO new VALUES ('a', '4')", "INSERT INTO keyed (id) VALUES (2)"] {
-        assert!(!db.try_sql(duplicate).status.success());
-    }
-    assert_eq!(db.tables(), "headed keyed new t");
-}
-
-pub fn an_overwrite_keeps_the_table_and_its_children(db: &Db) {
-    let user = db.pick([format!("{}@localhost", db.name), db.name.clone(), String::new()]);
-    db.sql(
-        "CREATE TABLE t (id int PRIMARY KEY, age int, CONSTRAINT adult CHECK (age >= 18)); CREATE UNIQUE INDEX by_age ON t (age);
-         CREATE TABLE child (parent int, FOREIGN KEY (parent) REFERENCES t (id));
-         INSERT INTO t VALUES (1, 20), (2, 30); INSERT INTO child VALUES (1)",
-    );
-    if db.server.is_some() {
-        db.sql(&format!("CREATE USER {user}; GRANT SELECT ON t TO {user}"));
-    }
-    let definition = || {
-        db.sql(&db.pick([
-            format!("SHOW CREATE TABLE t; SHOW GRANTS FOR {user}"),
-            "\\t off\n\\d t\n\\dp t\n".to_owned(),
-            "SELECT sql FROM sqlite_schema".to_owned(),
-        ]))
-    };
-    let before = definition();
-    assert!(
-        before.contains("by_age")
-            && before.contains("adult")
-            && before.contains(user.split('@').next().unwrap())
-    );
-    let overwrite = ["copy", "in.csv", &db.url("t"), "--mode", "overwrite"];
-    for (csv, cause) in [("id,age\n1,5\n", "adult"), ("id,age\n1,40\n3,40\n", "age"), ("id,age\n3,40\n", "")]
-    {
-        db.write("in.csv", csv);
-        db.assert_fails(&overwrite, &[cause]);
-    }
-    assert_eq!(db.sql("SELECT * FROM t ORDER BY id"), "1\t20\n2\t30\n");
-    db.write("in.csv", "id,age\n1,21\n3,30\n");
-    db.quern(&overwrite);
-    assert_eq!((db.sql("SELECT * FROM t ORDER BY id"), definition()), ("1\t21\n3\t30\n".to_owned(), before));
-
-    db.sql("CREATE TABLE follower (parent int, FOREIGN KEY (parent) REFERENCES t (id) ON DELETE CASCADE); INSERT INTO follower VALUES (3)");
-    db.write("in.csv", "id,age\n1,22\n");
-    db.assert_fails(&overwrite, &["another table"]);
-    assert_eq!(
-        (db.sql("SELECT count(*) FROM follower"), db.tables()),
-        ("1\n".to_owned(), "child follower t".to_owned())
-    );
-}
-
-pub fn a_bad_row_is_named_and_changes_nothing(db: &Db) {
-    let time = db.pick(["datetime(0)", "timestamp(0)", "text"]);
-    db.sql(&format!("CREATE TABLE t (id int PRIMARY KEY, price numeric(5, 2), code varchar(3), seen {time}, size real NOT NULL)"));
-    let mut bad =
-        vec![("1,x,,", "size"), ("1,x,,9007199254740993", "size"), ("0.12345678901234567891,x,,1", "price")];
-    if db.kind != Kind::Sqlite {
-        bad.extend([
-            ("1.234,x,,1", "price"),
-            ("1234,x,,1", "price"),
-            ("1,abc ,,1", "code"),
-            ("1,x,2025-01-01 00:00:00.5,1", "seen"),
-        ]);
-        bad.extend([
-            ("1,x,2025-01-01T00:00:00Z,1", "timezone=UTC"),
-            ("1,x,01/02/2025,1", "either order"),
-            ("1,x,,big", "size"),
-        ]);
-    }
-    let good = String::from_iter((1..70_000).map(|id| format!("{id},1.5,x,,2\n")));
-    for (values, column) in bad {
-        db.write("in.csv", format!("id,price,code,seen,size\n{good}70000,{values}\n"));
-        db.assert_fails(
-            &["copy", "in.csv", &db.url("t"), "--split-size", "500KiB"],
-            &["in.csv, line 70001", "id=\"70000\"", column],
-        );
-    }
-    db.write("in.csv", "id,size,colour\n1,1,red\n");
-    db.assert_fails(&["copy", "in.csv", &db.url("t")], &["no column `colour`"]);
-    db.write("in.csv", "k\na\na\n");
-    db.assert_fails(&["copy", "in.csv", &db.url("new?key=k")], &["a"]);
-    assert_eq!((db.sql("SELECT count(*) FROM t"), db.tables()), ("0\n".to_owned(), "t".to_owned()));
-}
-
-pub fn hostile_names_and_values_stay_text(db: &Db) {
-    let names = ["select", "a \"b\"", "it's `x`", "名前 :x ?", "x); DROP TABLE t; --", "back\\slash"];
-    let values = ["'); DROP TABLE t; --", "\\N", "\\.", "a\tb\r\nc\\", "NULL", "😀 \u{1a}%_", "", " ?:x "];
-    let object = |value: &str| {
-        serde_json::Value::Object(names.map(|name| (name.to_owned(), value.into())).into_iter().collect())
-    };
-    let lines = String::from_iter(values.map(|value| format!("{}\n", object(value))));
-    db.write("in.jsonl", &lines);
-    db.sql("CREATE TABLE t (a int)");
-    for (table, quoted) in [("order", "\"order\""), ("订单 \"1\"; `x` 'y'", "\"订单 \"\"1\"\"; `x` 'y'\"")]
-    {
-        for mode in ["create", "upsert", "overwrite"] {
-            db.quern(&[
-                "copy",
-                "in.jsonl",
-                &db.url(&format!("{table}?key=名前 :x ?,select")),
-                "--mode",
-                mode,
-            ]);
+/// Makes a test of each case, each on a new `$store`.
+macro_rules! suite {
+    ($store:expr) => {
+        crate::conformance::suite! { $store;
+            every_row_is_written_and_read_once_in_any_number_of_splits
+            modes_keep_or_replace_the_old_rows
+            two_rows_never_become_one_unnoticed
+            any_text_survives_each_format
+            c4_no_type_is_guessed
+            y1_a_task_may_run_twice_or_be_killed
+            a_killed_job_loses_no_old_row_and_can_run_again
+            a_broken_connection_gives_all_rows_or_an_error
         }
-        let read = db.quern(&["copy", &db.url(table), "-?format=jsonl", "--split-size", "1"]);
-        assert_eq!(sorted(&read), sorted(&lines));
-        let hex = db.pick([
-            "lower(hex(\"select\"))",
-            "encode(convert_to(\"select\", 'UTF8'), 'hex')",
-            "lower(hex(\"select\"))",
-        ]);
-        let expected = values
-            .map(|value| String::from_iter(value.bytes().map(|byte| format!("{byte:02x}"))) + "\n")
-            .concat();
-        assert_eq!(
-            sorted(&db.sql(&format!("SELECT {hex} FROM {quoted}; SELECT * FROM t"))),
-            sorted(&expected)
-        );
+    };
+    ($store:expr; $($case:ident)*) => {$(
+        #[test]
+        #[ignore = "needs a server or its client: run dev/test"]
+        fn $case() {
+            crate::conformance::$case(&$store);
+        }
+    )*};
+}
+pub(crate) use suite;
+
+fn numbered(rows: std::ops::Range<u32>) -> String {
+    String::from_iter(rows.map(|n| format!("{:08x}\t{n}\t{n:040}\n", n.reverse_bits())))
+}
+
+fn write(store: &impl Store, table: &str, mode: &str, lines: &str) -> Result<(), String> {
+    store.write("in.tsv", lines);
+    let output = store.command(&["copy", "in.tsv", &store.output(table), "--mode", mode]).output().unwrap();
+    if output.status.success() { Ok(()) } else { Err(String::from_utf8(output.stderr).unwrap()) }
+}
+
+pub fn every_row_is_written_and_read_once_in_any_number_of_splits(store: &impl Store) {
+    let lines = numbered(0..5000);
+    store.write("in.tsv", &lines);
+    store.quern(&["copy", "in.tsv", &store.output("t"), "--split-size", "40KiB"]);
+    assert!(sorted(&store.rows("t")) == sorted(&lines));
+    for split_size in ["1GiB", "10MiB", "64KiB"] {
+        assert!(sorted(&store.in_splits(&store.input("t"), split_size).0) == sorted(&lines), "{split_size}");
+        assert_eq!(store.quern(&["count", &store.input("t"), "--split-size", split_size]), "5000\n");
     }
 }
 
-pub fn c4_no_type_is_guessed(db: &Db) {
-    db.write("in.csv", "code,ref\n00420,90071992547409930001\n");
-    db.copy("in.csv", &db.url("t"));
-    assert_eq!(db.sql("SELECT * FROM t"), "00420\t90071992547409930001\n");
-    assert_eq!(db.csv(&db.url("t")), "00420,90071992547409930001\n");
+pub fn modes_keep_or_replace_the_old_rows(store: &impl Store) {
+    let rows = || sorted(&store.rows("t")).join("; ").replace('\t', " ");
+    write(store, "t", "create", "1\ta\tb\n2\tc\td\n").unwrap();
+    assert!(write(store, "t", "create", "3\te\tf\n").unwrap_err().contains("--mode"));
+    write(store, "t", "append", "3\te\t\n").unwrap();
+    write(store, "t", "upsert", "1\tA\tB\n4\tg\th\n").unwrap();
+    assert_eq!(rows(), "1 A B; 2 c d; 3 e NULL; 4 g h");
+    write(store, "t", "overwrite", "2\tC\t\n5\ti\tj\n").unwrap();
+    assert_eq!(rows(), "2 C NULL; 5 i j");
+    assert!(write(store, "t", "overwrite", "6\tk\tl\n\tm\tn\n").unwrap_err().contains("line 2"));
+    assert_eq!(rows().replace("; 6 k l", ""), "2 C NULL; 5 i j");
+    write(store, "t", "overwrite", "").unwrap();
+    assert_eq!(rows(), "");
+    write(store, "t", "create", "2\tagain\tz\n").unwrap();
+    assert_eq!(rows(), "2 again z");
 }
 
-pub fn c5_null_and_empty_stay_apart(db: &Db) {
-    let (blob, bytes) = (db.pick(["blob", "bytea", "blob"]), |hex: &str| {
-        db.pick([format!("X'{hex}'"), format!("'\\x{hex}'"), format!("X'{hex}'")])
+pub fn two_rows_never_become_one_unnoticed(store: &impl Store) {
+    store.write("in.tsv", format!("twice\t1\t1\n{}twice\t2\t2\n", numbered(0..3000)));
+    let advice = if store.is_transactional() { "" } else { "partly written" };
+    store.assert_fails(&["copy", "in.tsv", &store.output("t"), "--split-size", "40KiB"], &["twice", advice]);
+}
+
+pub fn any_text_survives_each_format(store: &impl Store) {
+    let values = [
+        "'); DROP TABLE t; --",
+        "\\N",
+        "\\x",
+        "\\.",
+        "a\tb\r\nc\\",
+        "NULL",
+        "😀 \u{1a}%_ 名前",
+        " ?:x ",
+        "\"",
+        "",
+    ];
+    let row = |(at, value): (usize, &str)| {
+        format!("{}\n", serde_json::json!([format!("{at}{value}"), value, null]))
+    };
+    store.write("in.jsonl", String::from_iter(values.into_iter().enumerate().map(row)));
+    store.copy("in.jsonl", &store.output("t"));
+    let expected = String::from_iter(
+        values.iter().enumerate().map(|(at, value)| format!("{at}{value}\t{value}\tNULL\n")),
+    );
+    assert_eq!(sorted(&store.rows("t")), sorted(&expected));
+    for format in ["csv", "jsonl", "parquet"] {
+        store.copy(&store.input("t"), &format!("t.{format}"));
+        store.copy(&format!("t.{format}"), &store.output(&format!("by_{format}")));
+        assert_eq!(sorted(&store.rows(&format!("by_{format}"))), sorted(&expected), "{format}");
+    }
+}
+
+pub fn c4_no_type_is_guessed(store: &impl Store) {
+    write(store, "t", "create", "00420\t90071992547409930001\t1e3\n").unwrap();
+    assert_eq!(store.rows("t"), "00420\t90071992547409930001\t1e3\n");
+    assert_eq!(store.csv(&store.input("t")), "00420,90071992547409930001,1e3\n");
+}
+
+/// Writes the records numbered below 120,000. As on a cluster, each attempt has a sink of its own.
+pub fn write_in_repeated_attempts<T: Serialize>(store: &impl Store, url: &str, record: fn(u32) -> T) {
+    let sink = |is_driver| {
+        let resources =
+            Resources { threads: 1, max_record_bytes: 99, temp_dir: std::env::temp_dir(), is_driver };
+        let sink = store.open_output()(&Url::parse(url).unwrap(), Mode::Append, &resources);
+        TypedSink::new(Arc::new(sink.unwrap()), &resources)
+    };
+    let job = fastrand::u64(..);
+    let start = |index: u32, number| {
+        let attempt = Attempt { job, task: TaskId { stage: 0, index }, number };
+        let mut writer =
+            Sink::<T>::writer(&sink(false), Part { attempt, branch: 0, shuffled: false }).unwrap();
+        (index * 40_000..(index + 1) * 40_000).for_each(|n| writer.push(&record(n)).unwrap());
+        writer
+    };
+    let driver = sink(true);
+    driver.begin().unwrap();
+    // One whose receipt was lost, one that was killed after a batch, and two that run at once.
+    start(0, 0).finish().unwrap();
+    drop(start(1, 0));
+    let slow = start(2, 0);
+    let receipts = std::thread::scope(|scope| {
+        let rival = scope.spawn(|| start(2, 1).finish().unwrap());
+        let [first, second] = [0, 1].map(|index| start(index, 1).finish().unwrap());
+        slow.finish().unwrap();
+        vec![first, second, rival.join().unwrap()]
     });
-    let (empty, zero, null) = (bytes(""), bytes("00"), bytes("5c4e"));
-    db.sql(&format!(
-        "CREATE TABLE t (id int PRIMARY KEY, b {blob}, s text); CREATE TABLE back (id int PRIMARY KEY, b {blob}, s text);
-         INSERT INTO t VALUES (1, {empty}, ''), (2, NULL, NULL), (3, {zero}, 'NULL'), (4, {null}, '\\N')"
-    ));
-    for file in ["t.csv", "t.tsv?header=true", "t.jsonl", "t.parquet"] {
-        db.copy(&db.url("t"), file);
-        db.quern(&["copy", file, &db.url("back"), "--mode", "overwrite"]);
-        assert_eq!(
-            db.sql("SELECT count(*) FROM (SELECT * FROM t INTERSECT SELECT * FROM back) same"),
-            "4\n",
-            "{file}"
-        );
+    driver.prepare(receipts).and_then(|()| driver.commit()).unwrap();
+}
+
+pub fn y1_a_task_may_run_twice_or_be_killed(store: &impl Store) {
+    write_in_repeated_attempts(store, &store.output("t"), |n| (n.to_string(), "a", "b"));
+    let expected = String::from_iter((0..120_000).map(|n| format!("{n}\ta\tb\n")));
+    assert!(sorted(&store.rows("t")) == sorted(&expected));
+}
+
+pub fn a_killed_job_loses_no_old_row_and_can_run_again(store: &impl Store) {
+    write(store, "t", "create", "old\ta\tb\n").unwrap();
+    // More than a batch and a pipe hold, so that some have been written.
+    let lines = String::from_iter((0..8000).map(|n| format!("{n}\ta\t{n:01000}\n")));
+    let mut copy = store.command(&["copy", "-?format=tsv", &store.output("t"), "--mode", "overwrite"]);
+    let mut job = copy.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    job.stdin.as_mut().unwrap().write_all(lines.as_bytes()).unwrap();
+    job.kill().and_then(|()| job.wait()).unwrap();
+    let rows = store.rows("t");
+    assert!(rows.lines().any(|row| row == "old\ta\tb"));
+    assert_eq!(rows.lines().count() == 1, store.is_transactional());
+    write(store, "t", "overwrite", &lines).unwrap();
+    assert!(sorted(&store.rows("t")) == sorted(&lines));
+}
+
+pub fn a_broken_connection_gives_all_rows_or_an_error(store: &impl Store) {
+    let (lines, budget) = (numbered(0..10_000), Arc::new(AtomicI64::new(0)));
+    write(store, "t", "create", &lines).unwrap();
+    // A store with several ports, or none, has its own tests of such faults.
+    let [port, relayed] = store.only_port().map_or(Default::default(), |port| {
+        [format!(":{port}/"), format!(":{}/", relay(port, budget.clone()))]
+    });
+    for (table, bytes) in [("first", 100_000), ("second", 400_001)] {
+        let [from, to] = [store.input("t"), store.output(table)].map(|url| url.replace(&port, &relayed));
+        for (from, to) in [(&*from, "out.tsv"), ("in.tsv", &*to)] {
+            budget.store(bytes, Ordering::SeqCst);
+            let output = store.command(&["copy", from, to, "--mode", "overwrite"]).output().unwrap();
+            assert_eq!(budget.load(Ordering::SeqCst) <= 0, store.only_port().is_some());
+            if output.status.success() {
+                let copied = if to == "out.tsv" {
+                    std::fs::read_to_string(store.path(to)).unwrap()
+                } else {
+                    store.rows(table)
+                };
+                assert!(sorted(&copied) == sorted(&lines));
+            } else {
+                assert!(
+                    store.is_transactional() && String::from_utf8(output.stderr).unwrap().contains("cannot")
+                );
+            }
+        }
     }
 }

@@ -6,6 +6,8 @@ use std::process::{Command, Output, Stdio};
 use quern_testkit::{Server, stdout_of};
 use tempfile::TempDir;
 
+use crate::conformance::{OpenOutput, Store};
+
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Kind {
     Mysql,
@@ -62,6 +64,24 @@ impl Scratch {
     #[track_caller]
     pub fn csv(&self, url: &str) -> String {
         self.quern(&["copy", url, "-?format=csv&header=false"])
+    }
+
+    /// The rows of an input as lines, and the number of splits that held any.
+    #[track_caller]
+    pub fn in_splits(&self, url: &str, split_size: &str) -> (String, usize) {
+        self.quern(&[
+            "copy",
+            url,
+            "parts",
+            "--split-size",
+            split_size,
+            "--threads",
+            "3",
+            "--mode",
+            "overwrite",
+        ]);
+        let lines = self.quern(&["fs", "cat", &format!("file://{}/*", self.path("parts"))]);
+        (lines, std::fs::read_dir(self.path("parts")).unwrap().count() - 1)
     }
 
     /// The command must print nothing but one line on stderr, with every one of `words` in it.
@@ -165,6 +185,32 @@ impl Db {
             "SELECT name FROM sqlite_schema WHERE type = 'table'",
         ]));
         sorted(&names).join(" ")
+    }
+}
+
+impl Store for Db {
+    fn input(&self, table: &str) -> String {
+        self.url(table)
+    }
+
+    fn output(&self, table: &str) -> String {
+        self.url(&format!("{table}?columns=k,a,b&key=k"))
+    }
+
+    fn rows(&self, table: &str) -> String {
+        self.sql(&format!("SELECT k, a, b FROM {table}"))
+    }
+
+    fn open_output(&self) -> OpenOutput {
+        self.pick([quern_mysql::output as OpenOutput, quern_postgres::output, quern_sqlite::output])
+    }
+
+    fn is_transactional(&self) -> bool {
+        true
+    }
+
+    fn only_port(&self) -> Option<&str> {
+        self.server.as_ref().map(|server| server.get("DB_PORT"))
     }
 }
 

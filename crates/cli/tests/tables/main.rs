@@ -1,8 +1,9 @@
-//! MySQL, MariaDB, PostgreSQL, SQLite and Parquet: one suite that each must pass, and what is particular to each.
+//! The table stores and Parquet: one suite that each must pass, and what is particular to each.
 #![cfg(unix)]
 
 mod attempts;
 mod between;
+mod cassandra;
 mod conformance;
 mod db;
 mod files;
@@ -10,10 +11,12 @@ mod logins;
 mod mysql;
 mod postgres;
 mod records;
+mod relational;
+mod relay;
 mod sqlite;
 mod types;
 
-/// Makes a test of each case for each kind of database.
+/// Makes a test of each case for each kind of SQL database.
 macro_rules! on_every_database {
     ($($suite:ident::$case:ident),* $(,)?) => {
         on_every_database!(@ on_mysql Mysql $($suite::$case)*);
@@ -23,6 +26,8 @@ macro_rules! on_every_database {
     };
     (@ $module:ident $kind:ident $($suite:ident::$case:ident)*) => {
         mod $module {
+            crate::conformance::suite!(crate::db::Db::new(crate::db::Kind::$kind));
+
             $(#[test]
             #[ignore = "needs a server or its client: run dev/test"]
             fn $case() {
@@ -33,14 +38,13 @@ macro_rules! on_every_database {
 }
 
 on_every_database! {
-    conformance::each_row_is_read_once_at_any_number_of_splits,
-    conformance::views_queries_columns_and_conditions,
-    conformance::each_mode_does_what_it_says,
-    conformance::an_overwrite_keeps_the_table_and_its_children,
-    conformance::a_bad_row_is_named_and_changes_nothing,
-    conformance::hostile_names_and_values_stay_text,
-    conformance::c4_no_type_is_guessed,
-    conformance::c5_null_and_empty_stay_apart,
+    relational::each_row_is_read_once_at_any_number_of_splits,
+    relational::views_queries_columns_and_conditions,
+    relational::each_mode_does_what_it_says,
+    relational::an_overwrite_keeps_the_table_and_its_children,
+    relational::a_bad_row_is_named_and_changes_nothing,
+    relational::hostile_names_and_values_stay_text,
+    relational::c5_null_and_empty_stay_apart,
     types::every_type_survives_a_copy_and_a_trip_through_each_format,
     attempts::y1_repeated_and_killed_attempts_add_each_row_once,
     attempts::an_interrupted_or_killed_job_changes_nothing,

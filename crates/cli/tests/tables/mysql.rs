@@ -6,8 +6,8 @@ use std::time::Duration;
 use quern::Runner;
 use quern::prelude::*;
 
-use crate::conformance::in_splits;
 use crate::db::{Db, Kind, sorted};
+use crate::relational::in_splits;
 
 fn on_both(test: impl Fn(&Db)) {
     [Kind::Mysql, Kind::Mariadb].into_iter().for_each(|kind| test(&Db::new(kind)));
@@ -141,7 +141,7 @@ fn m8_a_slow_job_gets_every_row_and_a_server_may_forbid_files() {
             &["copy", &db.url("?query=SELECT n * 50 AS n FROM numbers"), &db.url("small")],
             &["(8388650)", "column `n`"],
         );
-        crate::conformance::hostile_names_and_values_stay_text(&db);
+        crate::relational::hostile_names_and_values_stay_text(&db);
     });
     db.sql("SET GLOBAL local_infile = 1");
     assert_eq!(summary.unwrap().read.records, 200_000);

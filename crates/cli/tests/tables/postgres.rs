@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use quern::Runner;
 use quern::prelude::*;
 
-use crate::conformance::in_splits;
 use crate::db::{Db, Kind, sorted};
+use crate::relational::in_splits;
 
 #[test]
 #[ignore = "needs a server: run dev/test"]

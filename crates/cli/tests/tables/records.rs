@@ -41,7 +41,7 @@ fn orders() -> Vec<Order> {
     vec![first.clone(), Order { id: 2, status: Status::Paid, is_rush: false, note, tags, sizes, ..first }]
 }
 
-fn write<T: Serialize + Clone + Send + Sync + 'static>(
+pub fn write<T: Serialize + Clone + Send + Sync + 'static>(
     scratch: &Scratch,
     records: Vec<T>,
     url: &str,

@@ -20,6 +20,7 @@ type Connect = Box<dyn Fn(&Url) -> Result<Arc<dyn FileSystem>>>;
 
 /// The schemes of the stores that are Cargo features, and those features.
 const OPTIONAL: &[(&str, &str)] = &[
+    ("cassandra", "cassandra"),
     ("hdfs", "hdfs"),
     ("s3", "s3"),
     ("s3a", "s3"),

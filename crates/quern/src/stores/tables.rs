@@ -19,6 +19,8 @@ struct Store {
 }
 
 const STORES: &[Store] = &[
+    #[cfg(feature = "cassandra")]
+    Store { schemes: &["cassandra"], input: quern_cassandra::input, output: quern_cassandra::output },
     #[cfg(feature = "mysql")]
     Store { schemes: &["mysql", "mariadb"], input: quern_mysql::input, output: quern_mysql::output },
     #[cfg(feature = "postgres")]
