@@ -1,5 +1,4 @@
 //! The examples from and to Cassandra, checked with its Python driver and Hadoop's own shell.
-#![cfg(all(feature = "cassandra", feature = "hdfs"))]
 
 use quern_testkit::{Server, stdout_of};
 

@@ -1,5 +1,4 @@
 //! The examples from HDFS to HDFS. Hadoop's own shell puts the input and reads the output.
-#![cfg(feature = "hdfs")]
 
 use quern_testkit::{Server, stdout_of};
 

@@ -1,5 +1,4 @@
 //! The example from MySQL to MySQL, checked with MySQL's own client.
-#![cfg(feature = "mysql")]
 
 use quern_testkit::{Server, stdout_of};
 

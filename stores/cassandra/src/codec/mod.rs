@@ -132,7 +132,9 @@ mod tests {
             }
         };
         for member in members {
-            let value = any_value(member, rng);
+            let may_be_empty = matches!(kind, CqlType::Tuple(_) | CqlType::User(..));
+            let mut values = std::iter::repeat_with(|| any_value(member, rng));
+            let value = values.find(|value| may_be_empty || !value.is_empty()).unwrap();
             match kind {
                 CqlType::Vector(..) if nested::fixed_len(member).is_some() => {}
                 CqlType::Vector(..) => push_vint(value.len() as u64, &mut out),

@@ -91,9 +91,11 @@ pub fn encode(kind: &CqlType, json: &str, out: &mut Vec<u8>) -> Result<bool, Mis
     let members = || {
         serde_json::from_str(json).map(|Members(all)| all).map_err(|_| misfit("; write it as a JSON object"))
     };
-    let element = |kind, json, out: &mut Vec<u8>| match with_length(kind, json, out)? {
-        true => Ok(()),
-        false => Err(misfit(", which holds no NULL")),
+    // The server would store an element of no bytes as NULL, and then fail to read it.
+    let element = |kind: &CqlType, json: &str, out: &mut Vec<u8>| {
+        let (start, is_string) = (out.len(), matches!(kind, CqlType::Native(native) if native.is_string()));
+        let is_value = with_length(kind, json, out)? && (is_string || out.len() > start + 4);
+        if is_value { Ok(()) } else { Err(misfit(", which takes no NULL and no value of no bytes")) }
     };
     match kind {
         CqlType::Native(native) => return encode_scalar(*native, json, out),
@@ -107,9 +109,9 @@ pub fn encode(kind: &CqlType, json: &str, out: &mut Vec<u8>) -> Result<bool, Mis
             let members = members()?;
             out.extend((members.len() as i32).to_be_bytes());
             for (name, json) in members {
-                let is_json = !matches!(**key, CqlType::Native(_)) && name != "\\x";
-                let name = if is_json { name } else { serde_json::Value::from(name).to_string() };
-                with_length(key, &name, out)?.then_some(()).ok_or_else(|| misfit(", which holds no NULL"))?;
+                let is_native = matches!(**key, CqlType::Native(_));
+                let name = if is_native { serde_json::Value::from(name).to_string() } else { name };
+                element(key, &name, out)?;
                 element(value, json.get(), out)?;
             }
         }
@@ -118,14 +120,11 @@ pub fn encode(kind: &CqlType, json: &str, out: &mut Vec<u8>) -> Result<bool, Mis
                 Some(items()?).filter(|items| items.len() == usize::from(*len)).ok_or_else(|| misfit(""))?
             {
                 let mut bytes = Vec::new();
-                if !encode(item, json.get(), &mut bytes)?
-                    || fixed_len(item).is_some_and(|len| len != bytes.len())
-                {
-                    return Err(misfit(", which holds no NULL"));
-                } else if fixed_len(item).is_none() {
-                    push_vint(bytes.len() as u64, out);
+                element(item, json.get(), &mut bytes)?;
+                if fixed_len(item).is_none() {
+                    push_vint(bytes.len() as u64 - 4, out);
                 }
-                out.extend(bytes);
+                out.extend(&bytes[4..]);
             }
         }
         CqlType::Tuple(kinds) => {

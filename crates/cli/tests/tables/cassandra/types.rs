@@ -3,7 +3,10 @@
 use super::Keyspace;
 use crate::db::{Db, Kind};
 
-const TYPES: &[(&str, &str, &str)] = &[
+/// A type and two of its values.
+type Case = (&'static str, &'static str, &'static str);
+
+const TYPES: &[Case] = &[
     ("ascii", "''", "'\\x'"),
     ("text", "'😀 \"a\",\nb'", "'NULL'"),
     ("blob", "0x", "0x00ff5c"),
@@ -30,7 +33,7 @@ const TYPES: &[(&str, &str, &str)] = &[
     ("map<int, double>", "{10: 0.1, 2: NaN}", "{-1: 1e300}"),
     ("map<frozen<list<text>>, timestamp>", "{['a:', 'b']: 0}", "{[]: 1}"),
     ("frozen<map<uuid, set<decimal>>>", "{}", "{123e4567-e89b-42d3-a456-426614174000: {1.10, 2}}"),
-    ("frozen<list<int>>", "[]", "[blobAsInt(0x), 1]"),
+    ("frozen<list<int>>", "[]", "[2, 1]"),
     ("tuple<int, text, tuple<date, boolean>>", "(null, '', null)", "(1, 'a', ('2025-01-10', true))"),
     ("\"Home Address\"", "{\"名 \"\"x\"\"\": 'a'}", "{zip: 7, spot: {x: 0.5}}"),
     ("list<frozen<\"Home Address\">>", "[{zip: null}]", "[{spot: {x: 1, y: 2}}, {zip: 1}]"),
@@ -53,7 +56,7 @@ fn definition(keyspace: &Keyspace, table: &str) -> String {
 #[ignore = "needs a server: run dev/test"]
 fn every_type_survives_a_copy_and_a_trip_through_each_format() {
     let (home, away) = (Keyspace::new("cassandra"), Keyspace::new("cassandra"));
-    let list = |each: &dyn Fn(usize, &(&str, &str, &str)) -> String| {
+    let list = |each: &dyn Fn(usize, &Case) -> String| {
         Vec::from_iter(TYPES.iter().enumerate().map(|(at, kind)| each(at, kind))).join(", ")
     };
     let (names, keys) = (list(&|at, _| format!("c{at}")), r#""select", "a ""b""", "名前""#);
@@ -151,6 +154,7 @@ fn a_value_that_does_not_fit_is_named() {
         ("inet", "example.org"),
         ("duration", "soon"),
         ("list<int>", "\"[1,null]\""),
+        ("list<int>", r#""[""\\x""]""#),
         ("set<int>", "\"{1,2}\""),
         ("vector<float, 2>", "[1]"),
         ("spot", "\"{\"\"z\"\":1}\""),

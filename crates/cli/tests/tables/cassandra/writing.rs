@@ -12,15 +12,17 @@ fn k7_a_copy_keeps_each_cells_write_time_and_ttl() {
          CREATE TABLE t (id int, c int, a text, b text, tags set<text>, steps list<int>, sizes map<int, int>, u pair,
                          shared list<int> STATIC, PRIMARY KEY (id, c));
          INSERT INTO t (id, c, a, tags, steps, u) VALUES (1, 1, 'a', {'p', 'r'}, [2, 3], {x: 1}) USING TTL 90000 AND TIMESTAMP 1000;
-         UPDATE t USING TIMESTAMP 2000 SET b = 'b', tags = tags + {'q'}, steps = [1] + steps, sizes = {1: 2}, u.z = 3, shared = [7]
+         UPDATE t USING TIMESTAMP 2000 SET b = 'b', tags = tags + {'q'}, sizes = {1: 2}, u.z = 3, shared = [7]
              WHERE id = 1 AND c = 1;
+         UPDATE t USING TIMESTAMP 2000 AND TTL 70000 SET steps = [1] + steps WHERE id = 1 AND c = 1;
          UPDATE t USING TIMESTAMP 3000 AND TTL 50000 SET steps = steps + [4] WHERE id = 1 AND c = 1;
-         INSERT INTO t (id, c, steps) VALUES (1, 2, [5, 5]) USING TIMESTAMP 4000",
+         INSERT INTO t (id, c, steps) VALUES (1, 2, [5, 5]) USING TIMESTAMP 4000 AND TTL 30000",
     );
     let of_each = |function: &str, table: &str| {
-        let columns = ["a", "b", "tags", "steps", "sizes", "u", "shared"]
-            .map(|name| format!("toJson({function}({name}))"));
-        keyspace.select(&format!("SELECT c, {} FROM {table}", columns.join(", ")))
+        // The driver cannot read a list with NULLs, so other collections are asked about cell by cell.
+        let cells = ["a", "b", "tags['p']", "tags['q']", "tags['r']", "steps", "sizes[1]", "u.x", "u.z"];
+        let selects = cells.map(|name| format!("SELECT {function}({name}) FROM {table}"));
+        keyspace.cql(&selects.join("; ")).replace('\n', " ")
     };
     // To the nearest ten thousand seconds.
     let ttls = |table| {
@@ -29,15 +31,18 @@ fn k7_a_copy_keeps_each_cells_write_time_and_ttl() {
             |word: &str| word.parse().map_or(word.to_owned(), |ttl: u32| ttl.div_ceil(10_000).to_string());
         Vec::from_iter(ttls.split([' ', ',', '[', ']']).map(round)).join(" ")
     };
-    let expected = (of_each("", "t"), of_each("WRITETIME", "t"), ttls("t"));
+    let values = |table: &str| keyspace.select(&format!("SELECT JSON * FROM {table}"));
+    let expected = (values("t"), of_each("WRITETIME", "t"), ttls("t"));
     assert!(
-        expected.1.starts_with("1 1000 2000 [1000, 2000, 1000] [2000, 1000, 1000, 3000] [2000]"),
+        expected
+            .1
+            .starts_with("1000 NULL 2000 NULL 1000 NULL 2000 NULL 1000 NULL [2000, 1000, 1000, 3000] [4000,"),
         "{}",
         expected.1
     );
     for mode in ["create", "upsert"] {
         keyspace.quern(&["copy", &keyspace.url("t"), &keyspace.url("copy"), "--mode", mode]);
-        assert_eq!((of_each("", "copy"), of_each("WRITETIME", "copy"), ttls("copy")), expected, "{mode}");
+        assert_eq!((values("copy"), of_each("WRITETIME", "copy"), ttls("copy")), expected, "{mode}");
     }
 
     let plan = |job: &Job| job.read_batches("input").write_batches("output");
@@ -49,7 +54,7 @@ fn k7_a_copy_keeps_each_cells_write_time_and_ttl() {
         overwrite("copy").unwrap_err().to_string().ends_with("add `?timestamp=now`, or truncate it first")
     );
     overwrite("copy?timestamp=now").unwrap();
-    assert_eq!((of_each("", "copy"), ttls("copy")), (expected.0, expected.2));
+    assert_eq!((values("copy"), ttls("copy")), (expected.0, expected.2));
     assert!(keyspace.select("SELECT WRITETIME(a) FROM copy LIMIT 1").len() > 15);
 }
 
