@@ -1,6 +1,7 @@
 //! What MySQL, PostgreSQL and SQLite have in common: splitting a table by its key, and showing all
 //! of a job's rows or none. A store adds only how its server is spoken to.
 
+mod direct;
 mod merge;
 mod reader;
 mod splits;

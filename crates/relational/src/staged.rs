@@ -14,6 +14,7 @@ use quern_core::{Error, Result, value};
 use quern_table::{Batch, Column, Loader, Schema, TableOutput};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::direct::Direct;
 use crate::{Database, Merge, Merging, Session, TableName, cannot};
 
 const PREFIX: &str = "_quern_";
@@ -48,6 +49,9 @@ pub trait Staging: Merging {
     /// Gives a table another name in its schema, or fails if that is taken.
     fn rename(&mut self, table: &TableName, name: &TableName) -> Result;
 
+    /// Whether the driver can load these columns of a table batch by batch, with the effect that a merge has.
+    fn can_load_directly(&mut self, table: &TableName, columns: &[Column]) -> Result<bool>;
+
     /// Starts the transaction of a merge. `is_exclusive` keeps other writers out.
     fn begin_merge(&mut self, table: &TableName, is_exclusive: bool) -> Result;
 
@@ -56,7 +60,7 @@ pub trait Staging: Merging {
         Ok(())
     }
 
-    /// Adds rows that have the table's columns. An error about one of them names it.
+    /// Adds rows that have columns of the table. An error about one of them names it.
     fn load(&mut self, table: &TableName, batch: &Batch) -> Result;
 }
 
@@ -67,7 +71,9 @@ pub struct Staged<D: Database> {
     mode: Mode,
     database: D,
     target: OnceLock<Result<Target>>,
-    driver: Mutex<Option<D::Session>>,
+    driver: Arc<Mutex<Option<D::Session>>>,
+    /// The columns that are loaded [directly](Direct), if any are. The first loader decides.
+    direct: OnceLock<Result<Option<Arc<Schema>>>>,
     /// A lock of each session that may hold up an abort. `None` once that has begun.
     sessions: Mutex<Option<Vec<u64>>>,
 }
@@ -96,7 +102,8 @@ impl<S: Staging, D: Database<Session = S>> Staged<D> {
     pub fn new(name: String, database: D, table: Option<String>, mode: Mode) -> Result<Self> {
         let table = table.ok_or_else(|| Error::new(format!("{name}: name a table after the database")))?;
         let sessions = Mutex::new(Some(Vec::new()));
-        Ok(Self { name, table, mode, database, target: OnceLock::new(), driver: Mutex::default(), sessions })
+        let (target, driver, direct) = Default::default();
+        Ok(Self { name, table, mode, database, target, driver, direct, sessions })
     }
 
     fn failed(&self, error: Error) -> Error {
@@ -176,6 +183,23 @@ impl<S: Staging, D: Database<Session = S>> Staged<D> {
         Ok(target)
     }
 
+    /// Starts the transaction in which the driver's tasks load the target, if they can.
+    fn begin_direct(&self, wanted: &Schema) -> Result<Option<Arc<Schema>>> {
+        if !matches!(self.mode, Mode::Create | Mode::Append) || lock(&self.driver).is_none() {
+            return Ok(None);
+        }
+        self.with_driver(|session, Target { table, existing, lock }| {
+            // A bulk load does not treat columns that it lacks as an `INSERT` does.
+            let written = existing.as_ref().map(|it| it.columns.iter().filter(|it| !it.is_generated).count());
+            if written != Some(wanted.columns.len()) || !session.can_load_directly(table, &wanted.columns)? {
+                return Ok(None);
+            }
+            drop_staging(session, table, *lock)?;
+            session.begin_merge(table, self.mode == Mode::Create)?;
+            Merge::check_empty(session, table, self.mode).map(|()| Some(Arc::new(wanted.clone())))
+        })
+    }
+
     /// The staging table's columns. The first loader creates it.
     fn stage(&self, session: &mut S, target: &Target, wanted: &Schema) -> Result<Schema> {
         let [rows, ledger] = staging_tables(&target.table, target.lock);
@@ -226,6 +250,9 @@ impl<S: Staging, D: Database<Session = S>> Commit for Staged<D> {
     }
 
     fn prepare(&self, receipts: Vec<Receipt>) -> Result {
+        if matches!(self.direct.get(), Some(Ok(Some(_)))) {
+            return self.with_driver(|session, _| session.end_merge());
+        }
         let (columns, key): (Vec<String>, Vec<String>) =
             receipts.first().map(|it| value::decode(&it.detail)).transpose()?.unwrap_or_default();
         self.with_driver(|session, Target { table, existing, lock }| {
@@ -302,7 +329,12 @@ impl<S: Staging, D: Database<Session = S>> TableOutput for Staged<D> {
     }
 
     fn loader(&self, part: Part, wanted: &Schema) -> Result<Box<dyn Loader>> {
-        let (target, mut session) = (self.target()?, self.session(true)?);
+        let target = self.target()?;
+        if let Some(schema) = self.direct.get_or_init(|| self.begin_direct(wanted)).clone()? {
+            let (name, driver, table) = (self.name.clone(), self.driver.clone(), target.table.clone());
+            return Ok(Box::new(Direct { name, driver, table, schema }));
+        }
+        let mut session = self.session(true)?;
         let [rows, ledger] = staging_tables(&target.table, target.lock);
         let (ledger, task) = (ledger.sql::<S>(), task_name(part));
         let mut start = || {
@@ -330,6 +362,12 @@ impl<S: Staging, D: Database<Session = S>> TableOutput for Staged<D> {
     }
 }
 
+/// An error that is not about a row names the output.
+pub(crate) fn load(session: &mut impl Staging, table: &TableName, batch: &Batch, output: &str) -> Result {
+    let loaded = session.load(table, batch);
+    loaded.map_err(|error| if batch.blamed_row().is_some() { error } else { cannot("write", output, error) })
+}
+
 struct Attempt<S> {
     name: String,
     /// `None` if another attempt has staged the task's rows.
@@ -348,10 +386,7 @@ impl<S: Staging> Loader for Attempt<S> {
 
     fn load(&mut self, batch: &Batch) -> Result {
         self.loaded += batch.rows();
-        let loaded = self.session.as_mut().map_or(Ok(()), |session| session.load(&self.rows, batch));
-        loaded.map_err(
-            |error| if batch.blamed_row().is_some() { error } else { cannot("write", &self.name, error) },
-        )
+        self.session.as_mut().map_or(Ok(()), |session| load(session, &self.rows, batch, &self.name))
     }
 
     fn finish(self: Box<Self>) -> Result<Vec<u8>> {

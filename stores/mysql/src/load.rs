@@ -128,8 +128,9 @@ fn load_data(session: &mut Connection, table: &TableName, batch: &Batch) -> Resu
 
 fn insert(session: &mut Connection, table: &TableName, batch: &Batch) -> Result {
     let (conversions, mut row) = (conversions(batch), 0);
+    let (table, columns) = (table.sql::<Connection>(), Connection::list(&batch.schema().names()));
     while row < batch.rows() {
-        let (mut sql, first_row) = (format!("INSERT INTO {} VALUES ", table.sql::<Connection>()), row);
+        let (mut sql, first_row) = (format!("INSERT INTO {table} ({columns}) VALUES "), row);
         while row < batch.rows() && sql.len() < INSERT_BYTES {
             sql.push_str(if row == first_row { "(" } else { ",(" });
             for (cell, (before, after)) in batch.row(row).zip(&conversions) {

@@ -244,6 +244,11 @@ impl Staging for Connection {
         self.query(&format!("RENAME TABLE {} TO {}", table.sql::<Self>(), name.sql::<Self>())).map(drop)
     }
 
+    /// Instants are loaded in UTC, which is not the driver's zone.
+    fn can_load_directly(&mut self, _: &TableName, columns: &[Column]) -> Result<bool> {
+        Ok(!columns.iter().any(|column| matches!(column.kind, Type::Timestamp { is_utc: true, .. })))
+    }
+
     /// InnoDB keeps other writers out of what a statement of the merge has passed over.
     fn begin_merge(&mut self, _: &TableName, _: bool) -> Result {
         self.query("BEGIN").map(drop)

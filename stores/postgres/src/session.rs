@@ -204,6 +204,16 @@ impl Staging for Connection {
             .map(drop)
     }
 
+    /// A foreign key is a trigger too, and its check would not wait for the rows of later batches.
+    fn can_load_directly(&mut self, table: &TableName, _: &[Column]) -> Result<bool> {
+        let sql = format!(
+            "SELECT 1 FROM pg_class WHERE oid = {}::regclass AND relkind = 'r'
+               AND NOT (relhastriggers OR relhasrules OR relrowsecurity)",
+            literal(&table.sql::<Self>())
+        );
+        Ok(self.value(&sql)?.is_some())
+    }
+
     fn begin_merge(&mut self, table: &TableName, is_exclusive: bool) -> Result {
         // Locking takes the right to change rows, which a user who only adds some to an empty table may lack.
         let may_lock = format!(
@@ -229,11 +239,10 @@ impl Staging for Connection {
         } else {
             ("text", encode::text(batch).into_bytes())
         };
+        let (name, columns) = (table.sql::<Self>(), Self::list(&batch.schema().names()));
         let copy = async {
             let mut sink = pin!(
-                self.client
-                    .copy_in(&format!("COPY {} FROM STDIN (FORMAT {format})", table.sql::<Self>()))
-                    .await?
+                self.client.copy_in(&format!("COPY {name} ({columns}) FROM STDIN (FORMAT {format})")).await?
             );
             let data = Bytes::from(data);
             for piece in data.chunks(64 << 10) {

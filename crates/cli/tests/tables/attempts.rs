@@ -26,8 +26,8 @@ pub fn y1_repeated_and_killed_attempts_add_each_row_once(db: &Db) {
 }
 
 /// A copy that has written some batches, and is waiting for more input.
-fn start(db: &Db, table: &str) -> Child {
-    let mut copy = db.command(&["copy", "-?format=csv", &db.url(table), "--mode", "overwrite"]);
+fn start(db: &Db, table: &str, mode: &str) -> Child {
+    let mut copy = db.command(&["copy", "-?format=csv", &db.url(table), "--mode", mode]);
     let mut child = copy.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let rows = String::from_iter((0..60_000).map(|n| format!("{n:0100}\n")));
     child.stdin.as_mut().unwrap().write_all(format!("w\n{rows}").as_bytes()).unwrap();
@@ -37,8 +37,8 @@ fn start(db: &Db, table: &str) -> Child {
 pub fn an_interrupted_or_killed_job_changes_nothing(db: &Db) {
     db.sql("CREATE TABLE t (w text); INSERT INTO t VALUES ('old')");
     db.write("in.csv", "w\nnew\n");
-    for table in ["t", "new"] {
-        let mut job = start(db, table);
+    for (table, mode) in [("t", "overwrite"), ("t", "append"), ("new", "create")] {
+        let mut job = start(db, table, mode);
         if db.server.is_some() {
             db.assert_fails(
                 &["copy", "in.csv", &db.url(table), "--mode", "append"],
@@ -52,8 +52,8 @@ pub fn an_interrupted_or_killed_job_changes_nothing(db: &Db) {
         assert_eq!(job.wait().unwrap().signal(), Some(2));
         assert_eq!((db.sql("SELECT * FROM t"), db.tables()), ("old\n".to_owned(), "t".to_owned()));
     }
-    for table in ["new", "t"] {
-        let mut job = start(db, table);
+    for (table, mode) in [("new", "create"), ("t", "append"), ("t", "overwrite")] {
+        let mut job = start(db, table, mode);
         job.kill().and_then(|()| job.wait()).unwrap();
         assert_eq!(db.sql("SELECT * FROM t"), "old\n");
     }
@@ -73,10 +73,10 @@ pub fn a_dropped_connection_loses_no_row_silently(db: &Db) {
     let (port, budget) = (server.get("DB_PORT"), Arc::new(AtomicI64::new(0)));
     let relayed = format!(":{}/", relay(port, budget.clone()));
     let relayed = |table| db.url(table).replace(&format!(":{port}/"), &relayed);
-    for bytes in [100_000, 300_001, 500_002] {
+    for (bytes, mode) in [(100_000, "overwrite"), (300_001, "append"), (500_002, "overwrite")] {
         for (from, to) in [(relayed("numbers"), db.url("t")), (db.url("numbers"), relayed("t"))] {
             budget.store(bytes, Ordering::SeqCst);
-            db.assert_fails(&["copy", &from, &to, "--mode", "overwrite"], &["cannot"]);
+            db.assert_fails(&["copy", &from, &to, "--mode", mode], &["cannot"]);
             assert_eq!((db.sql("SELECT * FROM t"), db.tables()), ("0\n".to_owned(), "numbers t".to_owned()));
         }
     }
